@@ -1,0 +1,1 @@
+"""Generative or discriminative classifier, at your sample size?"""

@@ -1,0 +1,1 @@
+"""Intervals, verdicts and calibration: scores in, tables out."""

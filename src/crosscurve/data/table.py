@@ -1,0 +1,82 @@
+"""The typed table that learners fit."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numeric and categorical columns with a class for each row.
+
+    Nothing is scaled or imputed: learners do that from their training rows.
+    """
+
+    numeric: Floats  # (rows, numeric columns); NaN where missing, never infinite
+    codes: Ints  # (rows, categorical columns); indexes into that column's `levels`
+    labels: Ints  # (rows,); indexes into `classes`
+    levels: tuple[tuple[str | None, ...], ...]  # a missing value is the level None
+    classes: tuple[str, ...]
+    groups: Ints | None = None  # (rows,) from 0 without gaps; a group is never split
+
+    def __post_init__(self) -> None:
+        # Compiled code is specialised on type and layout, so allow one of each.
+        kinds = {"numeric": np.float64, "codes": np.int32, "labels": np.int32, "groups": np.int32}
+        for name, dtype in kinds.items():
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.require(values, dtype, ["C", "W", "E"]))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each categorical column starts in a one-hot coding; the last is its width."""
+        return np.cumsum([0, *map(len, self.levels)], dtype=np.int32)
+
+    @cached_property
+    def hot(self) -> Ints:
+        """The position of each categorical cell in a one-hot coding."""
+        return self.codes + self.offsets[:-1]
+
+    @property
+    def width(self) -> int:
+        """The number of columns after one-hot coding."""
+        return self.numeric.shape[1] + int(self.offsets[-1])
+
+    @cached_property
+    def class_counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels, minlength=len(self.classes))
+
+    def save(self, path: Path) -> None:
+        names = np.array(json.dumps({"levels": self.levels, "classes": self.classes}))
+        groups = np.empty(0, np.int32) if self.groups is None else self.groups
+        np.savez(
+            path,
+            numeric=self.numeric,
+            codes=self.codes,
+            labels=self.labels,
+            groups=groups,
+            names=names,
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as stored:
+            names = json.loads(stored["names"].item())
+            return cls(
+                stored["numeric"],
+                stored["codes"],
+                stored["labels"],
+                tuple(map(tuple, names["levels"])),
+                tuple(names["classes"]),
+                stored["groups"] if stored["groups"].size else None,
+            )

@@ -1,0 +1,1 @@
+"""Splits, blocks of work and the workers that run them."""

@@ -1,0 +1,1 @@
+"""Models that fit many nested training sets at once."""

@@ -1,0 +1,1 @@
+"""The DVC stages: the only code that knows where pipeline files live."""
