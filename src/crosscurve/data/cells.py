@@ -1,0 +1,122 @@
+"""One column's cells, with spaces trimmed and missing values recognised."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from crosscurve.data.grid import loose
+from crosscurve.data.table import Floats, Ints
+
+Rows = NDArray[np.intp]
+
+# "None", "unknown" and "-" are absent on purpose: they are often real categories.
+MISSING = frozenset(
+    {"", "?", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT"}
+    | {"NULL", "null", "Null", "(null)", "\\N"}
+    | {"#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+)
+PLAIN_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_INVISIBLE = r"[\x00\x{200b}\x{feff}]"
+
+
+@dataclass(frozen=True)
+class Words:
+    """Text cells as codes into their distinct values, so that each is examined once."""
+
+    codes: Ints  # -1 where missing
+    values: pa.Array
+
+    @classmethod
+    def encode(cls, text: pa.Array) -> Self:
+        encoded = text.dictionary_encode()
+        return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary)
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def __getitem__(self, rows: Rows) -> "Words":
+        """These rows, and only the values that they hold."""
+        codes = self.codes[rows]
+        used = np.bincount(codes + 1, minlength=len(self.values) + 1)[1:] > 0
+        return Words(recode(codes, np.cumsum(used) - 1), self.values.filter(used))
+
+
+Cells = Floats | Words
+
+
+def recode(codes: Ints, new: NDArray[np.integer] | list[int]) -> Ints:
+    """Map each code through `new`; -1 stays -1."""
+    return np.append(new, -1).astype(np.int32)[codes]
+
+
+def matches(values: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    found = pc.match_substring_regex(values, f"^(?:{pattern})$")
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def read_cells(column: pa.ChunkedArray, missing: Collection[str]) -> Cells:
+    """Floats with NaN, or words with -1, wherever the cell is one of `missing`."""
+    # -999 also stands for -999.0, as the same table saved in another format may have it.
+    sentinels = [float(word) for word in missing if re.fullmatch(PLAIN_NUMBER, word)]
+    if pa.types.is_floating(column.type):
+        numbers = column.to_numpy()
+        return np.where(np.isin(numbers, sentinels), np.nan, numbers) if sentinels else numbers
+    raw = Words.encode(column.combine_chunks())
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(raw.values, _INVISIBLE, ""))
+    absent = pc.is_in(text, pa.array(list(missing), text.type))
+    if sentinels:
+        dotted = pc.replace_substring_regex(text, r",(\d{1,2})$", r".\1")
+        numbers = pc.if_else(matches(dotted, PLAIN_NUMBER), dotted, None).cast(pa.float64())
+        absent = pc.or_(absent, pc.is_in(numbers, pa.array(sentinels)))
+    tidy = Words.encode(pc.if_else(absent, None, text))
+    return Words(recode(raw.codes, tidy.codes), tidy.values)
+
+
+def as_words(cells: Cells) -> Words:
+    if isinstance(cells, Words):
+        return cells
+    codes, distinct = pd.factorize(cells + 0.0)  # adding zero turns -0.0 into 0.0
+    return Words(codes.astype(np.int32), pa.array(map(repr, distinct.tolist()), pa.large_string()))
+
+
+@dataclass(frozen=True)
+class Categories:
+    codes: Ints  # -1 where missing
+    names: tuple[str, ...]  # sorted
+    merged: tuple[str, ...]  # spellings that were read as another of `names`
+
+
+def categorise(cells: Cells, keep_case: bool) -> Categories:
+    """Sorted categories, each named by its most frequent spelling."""
+    words = as_words(cells)
+    spellings = [spelling(value) for value in words.values.to_pylist()]
+    keys = spellings if keep_case else [loose(word) for word in spellings]
+    tallies: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for key, word, count in zip(keys, spellings, words.counts.tolist(), strict=True):
+        tallies[key][word] += count
+    chosen = {key: max(sorted(tally), key=tally.__getitem__) for key, tally in tallies.items()}
+    names = in_order(chosen.values())
+    position = {name: index for index, name in enumerate(names)}
+    codes = recode(words.codes, [position[chosen[key]] for key in keys])
+    return Categories(codes, names, in_order(set(spellings) - set(names)))
+
+
+def spelling(word: str) -> str:
+    """Whole numbers lose their ".0", which only says that the column once had a gap."""
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", " ".join(word.split()))
+
+
+def in_order(names: Collection[str]) -> tuple[str, ...]:
+    """Numbers by value, words by the alphabet."""
+    if all(re.fullmatch(PLAIN_NUMBER, name) for name in names):
+        return tuple(sorted(names, key=lambda name: (float(name), name)))
+    return tuple(sorted(names, key=lambda name: (name.casefold(), name)))

@@ -1,0 +1,152 @@
+"""From a file, an OpenML data set or a frame to a table and an account of how it was read."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from crosscurve.config.source import Source
+from crosscurve.data.columns import Feature, left_out, read_feature
+from crosscurve.data.description import Description
+from crosscurve.data.formats import read_grid
+from crosscurve.data.groups import group_copies, identical_rows, named_groups
+from crosscurve.data.leaks import LeakTest
+from crosscurve.data.limits import require_width
+from crosscurve.data.notes import Notes, listed
+from crosscurve.data.reader import ColumnReader
+from crosscurve.data.table import Ints, Table
+from crosscurve.data.target import Target, guess_target, read_target, without_small_classes
+from crosscurve.errors import InputError
+
+_RECODING = "a recoding of the label"
+_BLOCK_ROWS = 8_192
+
+
+def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Description]:
+    """Read `frame` if one is given, or else the source's file or OpenML data set."""
+    notes = Notes()
+    origin, grid = read_grid(source, frame, notes)
+    reader = ColumnReader(grid, source)
+    unused = dict.fromkeys(grid.find_all(source.drop, "--drop"), "left out by --drop")
+    group = None if source.group is None else grid.find(source.group, "--group")
+    if group is not None:
+        unused[group] = "the group"
+    if source.target is None:
+        position = guess_target(reader, set(unused), notes)
+    elif (position := grid.find(source.target, "--target")) in unused:
+        option = "--group" if position == group else "--drop"
+        raise InputError(f"Column '{grid.names[position]}' is in both --target and {option}.")
+    if len(grid.names) - len(unused) < 2:
+        raise InputError(f"{origin} has no column to learn from besides the target.")
+
+    target = read_target(reader, position, notes)
+    features, warnings = _read_features(reader, position, unused, target)
+    if source.duplicates == "drop" and (columns := _values(features)):
+        target = _without_copies(target, columns, notes)
+        # Fewer rows may hold fewer levels.
+        features, warnings = _read_features(reader, position, unused, target)
+    notes.warnings += warnings
+    groups = None if group is None else _read_groups(reader, group, target)
+    groups = group_copies(_values(features), target.labels, groups, source.duplicates, notes)
+    if groups is not None and groups.max() + 1 == len(groups):
+        groups = None
+
+    table = Table(
+        _side_by_side(_values(features, "numeric"), len(target.rows), np.float64),
+        _side_by_side(_values(features, "categorical"), len(target.rows), np.int32),
+        target.labels,
+        tuple(feature.levels for feature in features if feature.column.kind == "categorical"),
+        target.classes,
+        groups,
+    )
+    return table, Description(
+        source=origin,
+        format=grid.format,
+        target=target.name,
+        group=None if group is None else grid.names[group],
+        rows=len(table),
+        dropped=notes.dropped,
+        classes=dict(zip(table.classes, table.class_counts.tolist(), strict=True)),
+        columns=[feature.column for feature in features],
+        warnings=notes.warnings,
+    )
+
+
+def _read_features(
+    reader: ColumnReader, position: int, unused: dict[int, str], target: Target
+) -> tuple[list[Feature], list[str]]:
+    """Every column but the target, and the warnings about them."""
+    features: list[Feature] = []
+    warnings: list[str] = []
+    ignored: dict[str, list[str]] = defaultdict(list)
+    telling: list[str] = []
+    leaks, use, width = LeakTest(target.labels), reader.source.use, 0
+    for index, name in enumerate(reader.grid.names):
+        if index == position:
+            continue
+        if index in unused:
+            features.append(left_out(name, unused[index]))
+            continue
+        feature = read_feature(reader, index, target.rows)
+        if feature.values is None:
+            ignored[feature.column.detail].append(name)
+        elif use not in (None, feature.column.kind):
+            feature = left_out(name, f"left out by --use {use}", feature.column.missing)
+        elif not feature.forced and leaks.is_recoding(feature.values):
+            feature = left_out(name, _RECODING, feature.column.missing)
+            ignored[_RECODING].append(name)
+        else:
+            width += len(feature.levels) or 1
+            if leaks.predicts_alone(feature.values):
+                telling.append(name)
+        features.append(feature)
+        warnings += feature.warnings
+    require_width(width)
+    if use and not width:
+        raise InputError(f"--use {use} leaves no column: the table has no usable {use} one.")
+    for reason, names in ignored.items():
+        warnings.append(
+            f"Ignored {'column' if len(names) == 1 else 'columns'} {listed(names, 20)}: {reason}. "
+            "To use such a column, name it in --numeric or --categorical."
+        )
+    if telling:
+        warnings.append(
+            f"{'Column' if len(telling) == 1 else 'Each of the columns'} {listed(telling, 20)} "
+            "alone predicts the label almost perfectly, and was kept. If it gives the label away "
+            "and would not be known in time, leave it out with --drop."
+        )
+    return features, warnings
+
+
+def _values(features: list[Feature], kind: str | None = None) -> list[np.ndarray]:
+    return [
+        feature.values
+        for feature in features
+        if feature.values is not None and kind in (None, feature.column.kind)
+    ]
+
+
+def _without_copies(target: Target, columns: list[np.ndarray], notes: Notes) -> Target:
+    first = ~pd.Index(identical_rows(columns, target.labels)).duplicated()
+    notes.drop("duplicate", int((~first).sum()))
+    return without_small_classes(target.where(first), notes)
+
+
+def _read_groups(reader: ColumnReader, index: int, target: Target) -> Ints:
+    groups = named_groups(reader.cells(index)[target.rows])
+    if not groups.any():
+        raise InputError(
+            f"--group: column '{reader.grid.names[index]}' puts every row in one group, "
+            "which cannot be split."
+        )
+    return groups
+
+
+def _side_by_side(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
+    matrix: np.ndarray = np.empty((rows, len(columns)), dtype)
+    # In blocks that fit the cache: a whole column at a time is several times slower.
+    for start in range(0, rows, _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        for index, values in enumerate(columns):
+            matrix[block, index] = values[block]
+    return matrix

@@ -1,0 +1,134 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, (12), 45%, $3 and 7 kg."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosscurve.data.cells import PLAIN_NUMBER, Words, matches
+from crosscurve.data.table import Floats
+from crosscurve.errors import InputError
+
+_INFINITY = r"[+-]?(?i:inf|infinity)"
+# Among numbers these can only mean a gap; among words they may be categories.
+_GAP = r"-+|[.–—*]"
+_UNIT = r"^[^\pL]*\d(?P<unit> ?[%‰°]\pL?| ?\pL[\pL/²³]{0,9}\.?)$"
+_REWRITES = (
+    (r"[−–]", "-"),
+    (r"∞", "inf"),
+    (r" ?\p{Sc} ?", ""),
+    (r"^\((\d.*)\)$", r"-\1"),
+    (r"^(\d[\d.,' ]*)-$", r"-\1"),
+    (r"^'", ""),
+)
+
+
+def _pattern(decimal: str) -> str:
+    thousands = "[, '’]" if decimal == "." else "[. '’]"
+    # The second form is the Indian grouping, 12,34,567.
+    grouped = rf"[1-9]\d{{0,2}}({thousands}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+    mark = f"[{decimal}]"
+    return rf"[+-]?(({grouped}|\d+)({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?|{_INFINITY}"
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats  # for each cell; NaN where it is missing or a word
+    strays: tuple[str, ...] = ()  # some of the words that are not numbers
+    stray_words: int = 0
+    stray_cells: int = 0
+    detail: str = ""
+
+
+def looks_numeric(text: pa.Array) -> np.ndarray:
+    """Which values are numbers under either decimal mark."""
+    return matches(_tidy(text), "|".join(_PATTERNS.values()))
+
+
+def marks_shown(columns: Iterable[pa.Array]) -> set[str]:
+    """The decimal marks proved by values such as 0,5 or 1,234.5 in columns of numbers."""
+    marks = set()
+    for text in columns:
+        text = _tidy(text)
+        point, comma = (matches(text, _PATTERNS[mark]) for mark in ".,")
+        if 2 * (point | comma).sum() > len(text):
+            marks |= {"."} if (point & ~comma).any() else set()
+            marks |= {","} if (comma & ~point).any() else set()
+    return marks
+
+
+def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str], str]) -> Numbers:
+    """Parse the cells with the decimal mark that they show.
+
+    If they read both ways, `given` decides, or else `hint`, which takes such a value and
+    answers with a mark, or with nothing if the rest of the table does not settle it.
+    """
+    counts = words.counts
+    if matches(words.values, r"[+-]?\d+").all():
+        return Numbers(np.append(_parse(words.values, "."), np.nan)[words.codes])
+    text, unit = _without_unit(_tidy(words.values), counts)
+    readings = {mark: _parse(text, mark) for mark in ".,"}
+    read = {mark: counts[~np.isnan(values)].sum() for mark, values in readings.items()}
+    two_ways = ~np.isnan(readings["."]) & ~np.isnan(readings[","])
+    two_ways &= readings["."] != readings[","]
+    mark = max(read, key=read.__getitem__)
+    if given and 2 * read[given] >= read[mark]:
+        mark = given
+    elif read["."] == read[","] and two_ways.any() and 2 * read[mark] > counts.sum():
+        first = int(two_ways.argmax())
+        example = text[first].as_py()
+        if not (mark := hint(example)):
+            raise InputError(
+                f"In column '{name}', '{example}' could be {readings['.'][first]:.10g} or "
+                f"{readings[','][first]:.10g}. Give the decimal mark: --decimal . or --decimal ,"
+            )
+    stray = np.isnan(readings[mark]) & ~matches(text, _GAP)
+    numbers = text.filter(~np.isnan(readings[mark]))
+    details = {
+        "decimal comma": mark == "," and matches(numbers, ".*,.*").any(),
+        "thousands separators": matches(numbers, f".*[^{mark}0-9a-zA-Z+-].*").any(),
+        f"in {unit}": bool(unit),
+    }
+    return Numbers(
+        np.append(readings[mark], np.nan)[words.codes],
+        tuple(words.values.filter(stray)[:3].to_pylist()),
+        int(stray.sum()),
+        int(counts[stray].sum()),
+        ", ".join(phrase for phrase, applies in details.items() if applies),
+    )
+
+
+def _tidy(text: pa.Array) -> pa.Array:
+    if matches(text, PLAIN_NUMBER).all():
+        return text
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))
+    for pattern, replacement in _REWRITES:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def _without_unit(text: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
+    """Remove a unit that most cells share. Cells in any other unit stay words."""
+    if 2 * counts[matches(text, r".*\d")].sum() >= counts.sum():
+        return text, ""
+    units = Words.encode(pc.struct_field(pc.extract_regex(text, _UNIT), "unit"))
+    cells = np.bincount(units.codes + 1, counts)[1:]
+    if not cells.size or 2 * cells.max() <= counts.sum():
+        return text, ""
+    unit = units.values[int(cells.argmax())].as_py()
+    if unit[0].isalpha() and len(text) <= 10:  # 3G, 4G and 5G are names
+        return text, ""
+    bare = pc.utf8_slice_codeunits(text, 0, -len(unit))
+    return pc.if_else(units.codes == cells.argmax(), bare, text), unit.strip()
+
+
+def _parse(text: pa.Array, decimal: str) -> Floats:
+    text = pc.if_else(matches(text, _PATTERNS[decimal]), text, None)
+    text = pc.replace_substring_regex(text, "[, '’]" if decimal == "." else "[. '’]", "")
+    # Arrow rounds correctly, so a float that was printed in full comes back exactly.
+    return pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -1,0 +1,182 @@
+"""The class of each row, and which rows are left out for want of a usable one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscurve.data.cells import (
+    Categories,
+    Cells,
+    Rows,
+    Words,
+    categorise,
+    in_order,
+    recode,
+    spelling,
+)
+from crosscurve.data.grid import loose
+from crosscurve.data.limits import MAX_CLASSES
+from crosscurve.data.notes import Notes, counted, listed
+from crosscurve.data.reader import ColumnReader
+from crosscurve.data.table import Ints
+from crosscurve.errors import InputError, nearest
+
+MIN_CLASS_ROWS = 3
+# More distinct numbers than this are a measurement, unless they look like codes.
+_FEW_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    rows: Rows  # the rows of the grid that are used
+    labels: Ints  # one for each of those rows
+    classes: tuple[str, ...]
+
+    def where(self, keep: np.ndarray) -> "Target":
+        """These rows alone, and only the classes that they hold."""
+        present = np.bincount(self.labels[keep], minlength=len(self.classes)) > 0
+        classes = tuple(name for name, kept in zip(self.classes, present, strict=True) if kept)
+        labels = recode(self.labels[keep], np.cumsum(present) - 1)
+        return Target(self.name, self.rows[keep], labels, classes)
+
+
+def guess_target(reader: ColumnReader, taken: set[int], notes: Notes) -> int:
+    """The last column that has no other use, if it could hold classes."""
+    index = max(set(range(len(reader.grid.names))) - taken, default=0)
+    name = reader.grid.names[index]
+    try:
+        target = read_target(reader, index, Notes())
+        plausible = len(target.classes) <= max(_FEW_CLASSES, len(target.rows) ** 0.5)
+    except InputError:
+        plausible = False
+    if not plausible:
+        raise InputError(
+            f"No target was given, and the last column, '{name}', does not look like classes. "
+            f"Name one with --target: {listed(reader.grid.names, 12)}."
+        )
+    notes.warn(
+        f"No target was given, so the last column, '{name}', was taken as a guess. "
+        "Choose another with --target."
+    )
+    return index
+
+
+def read_target(reader: ColumnReader, index: int, notes: Notes) -> Target:
+    name, source = reader.grid.names[index], reader.source
+    cells = reader.cells(index)
+    if source.threshold is not None:
+        found = _split_at_threshold(reader, cells, index)
+    else:
+        declared = index in reader.categorical | reader.grid.categorical
+        if not (declared or source.classes or source.one_vs_rest is not None):
+            _refuse_continuous(reader, cells, index)
+        found = categorise(cells, source.keep_case)
+    if found.merged:
+        notes.warn(
+            f"Labels that differ only in case were read as one class: {listed(found.merged)}. "
+            "Keep them apart with --keep-case."
+        )
+    rows = np.flatnonzero(found.codes >= 0)
+    if not rows.size:
+        raise InputError(f"The target '{name}' is empty in every row. Choose another --target.")
+    if unlabelled := len(found.codes) - len(rows):
+        notes.drop("no label", unlabelled)
+        notes.warn(
+            f"Dropped {counted(unlabelled, 'row')} with no label in '{name}'. "
+            "If a label such as NA is a real class, name it in --not-missing."
+        )
+    target = Target(name, rows, found.codes[rows], found.names)
+    if source.classes:
+        wanted = [_find_class(target, word, "--classes") for word in source.classes]
+        keep = np.isin(target.labels, wanted)
+        notes.drop("class not chosen", int((~keep).sum()))
+        target = target.where(keep)
+    if source.one_vs_rest is not None:
+        target = _one_against_rest(target, _find_class(target, source.one_vs_rest, "--one-vs-rest"))
+    return without_small_classes(target, notes)
+
+
+def without_small_classes(target: Target, notes: Notes) -> Target:
+    counts = np.bincount(target.labels)
+    small = counts < MIN_CLASS_ROWS
+    subject = f"The target '{target.name}'"
+    if np.count_nonzero(counts) == 1:
+        only = target.classes[target.labels[0]]
+        raise InputError(f"{subject} has a single class, '{only}'. Choose another --target.")
+    if (~small).sum() < 2 or 2 * counts[small].sum() > counts.sum():
+        raise InputError(
+            f"{subject} has {len(counts):,} classes in {counts.sum():,} rows, and too few of them "
+            f"have the {MIN_CLASS_ROWS} rows needed to split a class. "
+            "Add rows or choose another --target."
+        )
+    if (~small).sum() > MAX_CLASSES:
+        raise InputError(
+            f"{subject} has {len(counts):,} classes, and the limit is {MAX_CLASSES}. "
+            "Keep some with --classes, or use --one-vs-rest."
+        )
+    if small.any():
+        notes.drop("class too small", counts[small].sum())
+        notes.warn(
+            f"Dropped {counted(counts[small].sum(), 'row')} of classes too small to split "
+            f"(under {MIN_CLASS_ROWS} rows): {listed(np.array(target.classes)[small])}."
+        )
+    return target.where(~small[target.labels])
+
+
+def _refuse_continuous(reader: ColumnReader, cells: Cells, index: int) -> None:
+    if isinstance(cells, Words) and len(cells.values) <= 5:
+        return
+    numbers = reader.numbers(cells, index)
+    values, counts = np.unique(numbers.values[np.isfinite(numbers.values)], return_counts=True)
+    if len(values) <= 5 or numbers.stray_cells > counts.sum():
+        return
+    if (values != np.round(values)).any():
+        continuous = len(values) > _FEW_CLASSES // 2 or np.median(counts) < MIN_CLASS_ROWS
+    else:
+        numbered = values[0] in (0, 1) and values[-1] - values[0] < len(values)
+        like_codes = (numbered or 4 * counts.min() >= counts.max()) and counts.min() > 1
+        continuous = len(values) > _FEW_CLASSES and not like_codes
+    if continuous:
+        raise InputError(
+            f"The target '{reader.grid.names[index]}' is continuous: {len(values):,} different "
+            f"numbers from {values[0]:g} to {values[-1]:g}. Make two classes with --threshold "
+            "(a number or median) or, if the numbers are classes, name it in --categorical."
+        )
+
+
+def _split_at_threshold(reader: ColumnReader, cells: Cells, index: int) -> Categories:
+    numbers = reader.numbers(cells, index)
+    known = ~np.isnan(numbers.values)
+    subject = f"the target '{reader.grid.names[index]}'"
+    if numbers.stray_cells or not known.any():
+        raise InputError(
+            f"--threshold needs numbers, and {subject} holds {listed(numbers.strays) or 'none'}. "
+            "Name words that mean a gap in --missing."
+        )
+    given = reader.source.threshold
+    cut = given if isinstance(given, float) else float(np.median(numbers.values[known]))
+    above = numbers.values > cut
+    if above[known].all() or not above.any():
+        raise InputError(f"--threshold {cut:g} leaves every row of {subject} in a single class.")
+    codes = np.where(known, above, -1).astype(np.int32)
+    return Categories(codes, (f"<= {cut:.10g}", f"> {cut:.10g}"), ())
+
+
+def _find_class(target: Target, word: str, option: str) -> int:
+    if word in target.classes:
+        return target.classes.index(word)
+    for index, name in enumerate(target.classes):
+        if loose(name) == loose(spelling(word)):
+            return index
+    suggestion = nearest(word, target.classes)
+    raise InputError(
+        f"{option}: '{target.name}' has no class '{word}'; did you mean '{suggestion}'?"
+    )
+
+
+def _one_against_rest(target: Target, chosen: int) -> Target:
+    one = target.classes[chosen]
+    classes = in_order([one, f"not {one}"])
+    labels = np.where(target.labels == chosen, classes.index(one), 1 - classes.index(one))
+    return Target(target.name, target.rows, labels.astype(np.int32), classes)
