@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from crosscurve.data.grid import loose
+from crosscurve.data.grid import TEXT, loose
 from crosscurve.data.table import Floats, Ints
 
 Rows = NDArray[np.intp]
@@ -85,7 +85,7 @@ def as_words(cells: Cells) -> Words:
     if isinstance(cells, Words):
         return cells
     codes, distinct = pd.factorize(cells + 0.0)  # adding zero turns -0.0 into 0.0
-    return Words(codes.astype(np.int32), pa.array(map(repr, distinct.tolist()), pa.large_string()))
+    return Words(codes.astype(np.int32), pa.array(map(repr, distinct.tolist()), TEXT))
 
 
 @dataclass(frozen=True)

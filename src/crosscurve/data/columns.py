@@ -22,7 +22,7 @@ EMPTY = "empty"
 CONSTANT = "constant"
 IDENTIFIER = "an identifier"
 DATE = "a date or time"
-TEXT = "free text"
+PROSE = "free text"
 TOO_MANY_LEVELS = f"over {MAX_LEVELS} levels"
 
 
@@ -36,7 +36,7 @@ class Feature:
 
 
 def left_out(name: str, reason: str, missing: int = 0) -> Feature:
-    kind: Literal["text", "ignored"] = "text" if reason == TEXT else "ignored"
+    kind: Literal["text", "ignored"] = "text" if reason == PROSE else "ignored"
     return Feature(Column(name=name, kind=kind, detail=reason, missing=missing))
 
 
@@ -101,7 +101,7 @@ def _why_not_categorical(name: str, words: Words, declared: bool) -> str:
     if not declared and guesses.is_date(words):
         return DATE
     if not declared and guesses.is_prose(words):
-        return TEXT
+        return PROSE
     if guesses.is_identifier(words, name):
         return IDENTIFIER
     return TOO_MANY_LEVELS if len(words.values) > MAX_LEVELS else ""

@@ -1,20 +1,84 @@
-"""Choose a reader for the source."""
+"""Choose a reader by what a file holds, whatever it is called."""
 
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
 
 from crosscurve.config.source import Source
+from crosscurve.data.arff import is_arff, read_arff
+from crosscurve.data.delimited import read_delimited
 from crosscurve.data.grid import Grid
+from crosscurve.data.limits import MAX_ROWS, require_shape
 from crosscurve.data.notes import Notes
+from crosscurve.data.text import open_text
+from crosscurve.data.typed import from_frame, read_openml, read_parquet
+from crosscurve.data.workbook import read_workbook
+from crosscurve.errors import InputError
+
+_COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
 def read_grid(source: Source, frame: pd.DataFrame | None, notes: Notes) -> tuple[str, Grid]:
-    name = "data frame" if frame is not None else Path(str(source.file)).name
-    if frame is None:
-        frame = pd.read_csv(source.file, dtype=str, keep_default_na=False)
-    columns = [
-        pa.chunked_array([pa.array(frame[c].astype("str"), pa.large_string())]) for c in frame
-    ]
-    return name, Grid(list(map(str, frame.columns)), columns, "CSV")
+    """What to call the table, and its cells."""
+    if frame is not None:
+        name, grid = "data frame", from_frame(frame, "data frame")
+    elif source.openml is not None:
+        name, grid = f"OpenML data set {source.openml}", read_openml(source.openml)
+    elif source.file is not None:
+        path = Path(source.file).expanduser()
+        name, grid = path.name, _read_file(path, source, notes)
+    else:
+        raise InputError("There is no table to read: give a 'file' or an 'openml' number.")
+    if not grid.rows:
+        raise InputError(f"{name} is empty: it has no rows of data.")
+    if grid.rows > MAX_ROWS:
+        require_shape(grid.rows, 0, name)
+    return name, grid
+
+
+def _read_file(path: Path, source: Source, notes: Notes) -> Grid:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a directory. Name a file in it.")
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file. Save the table to one first.")
+        return _read_by_signature(path, source, notes)
+    except PermissionError:
+        raise InputError(f"{path} cannot be read: permission denied.") from None
+    except _DAMAGE as error:
+        raise InputError(f"{path.name} is damaged or cut short: {error}") from None
+
+
+def _read_by_signature(path: Path, source: Source, notes: Notes) -> Grid:
+    with path.open("rb") as file:
+        signature = file.read(8)
+    if signature.startswith(b"PK\x03\x04"):
+        return read_workbook(path, source, notes)
+    if signature.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(
+            f"{path.name} is an old or password-protected Excel file. Save it as xlsx or CSV."
+        )
+    if source.sheet is not None:
+        raise InputError(f"--sheet is for xlsx workbooks, and {path.name} is not one.")
+    if signature.startswith(b"PAR1\x15"):
+        return read_parquet(path)
+    opener = next((use for mark, use in _COMPRESSIONS.items() if signature.startswith(mark)), open)
+    binary: Callable[[], IO[bytes]] = partial(opener, path, "rb")
+    text = open_text(binary, path.name, source.encoding, notes)
+    return read_arff(text) if is_arff(text) else read_delimited(text, source, notes)

@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from crosscurve.errors import InputError, nearest
 
+TEXT = pa.large_string()
+
 
 @dataclass
 class Grid:
     names: list[str]
-    columns: list[pa.ChunkedArray]  # each float64 or large_string
+    columns: list[pa.ChunkedArray]  # each float64 or TEXT
     format: str
     categorical: set[int] = field(default_factory=set)  # columns that the format declares so
     # The decimal mark that the format implies, for numbers such as 1.234 that do not show it.

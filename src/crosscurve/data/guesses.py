@@ -28,7 +28,7 @@ _DAYS = (
     rf"\d{{1,2}}[-/ ]?{_MONTH}[-/, ]*\d{{2,4}}",
     rf"{_MONTH} (\d{{1,2}},? )?\d{{4}}",
 )
-_DATE = rf"(\pL{{3,9}},? )?({'|'.join(_DAYS)})([T, ]+{_TIME})?|{_TIME}"
+_DATE = rf"([A-Za-z]{{3,9}},? )?({'|'.join(_DAYS)})([T, ]+{_TIME})?|{_TIME}"
 # As 20240131, and as seconds or milliseconds since 1970.
 _DATE_RANGES = ((19000101, 21001231), (3e8, 4e9), (3e11, 4e12))
 _FEWEST_TO_JUDGE = 8
@@ -71,6 +71,8 @@ def is_numeric_date(values: Floats, name: str) -> bool:
 
 def is_date(words: Words) -> bool:
     counts = words.counts
+    if not matches(words.values, r".*\d\d.*").any():  # far cheaper than the full pattern
+        return False
     return bool(counts[matches(words.values, _DATE)].sum() >= 0.9 * counts.sum())
 
 

@@ -14,7 +14,7 @@ from crosscurve.errors import InputError
 _INFINITY = r"[+-]?(?i:inf|infinity)"
 # Among numbers these can only mean a gap; among words they may be categories.
 _GAP = r"-+|[.–—*]"
-_UNIT = r"^[^\pL]*\d(?P<unit> ?[%‰°]\pL?| ?\pL[\pL/²³]{0,9}\.?)$"
+_UNIT = r"^[-+\d.,' ]*\d(?P<unit> ?[^-+\d.,' ][^\d ]{0,9})$"
 _REWRITES = (
     (r"[−–]", "-"),
     (r"∞", "inf"),
@@ -71,6 +71,9 @@ def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str
     counts = words.counts
     if matches(words.values, r"[+-]?\d+").all():
         return Numbers(np.append(_parse(words.values, "."), np.nan)[words.codes])
+    if not matches(words.values, rf"(?s:.*[\d０-９∞].*)|{_INFINITY}|{_GAP}").any():
+        gaps = np.full(len(words.codes), np.nan)
+        return Numbers(gaps, tuple(words.values[:3].to_pylist()), len(counts), int(counts.sum()))
     text, unit = _without_unit(_tidy(words.values), counts)
     readings = {mark: _parse(text, mark) for mark in ".,"}
     read = {mark: counts[~np.isnan(values)].sum() for mark, values in readings.items()}
@@ -121,7 +124,7 @@ def _without_unit(text: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
     if not cells.size or 2 * cells.max() <= counts.sum():
         return text, ""
     unit = units.values[int(cells.argmax())].as_py()
-    if unit[0].isalpha() and len(text) <= 10:  # 3G, 4G and 5G are names
+    if unit[0] not in " %" and len(text) <= 10:  # 3G, 4G and 5G are names
         return text, ""
     bare = pc.utf8_slice_codeunits(text, 0, -len(unit))
     return pc.if_else(units.codes == cells.argmax(), bare, text), unit.strip()

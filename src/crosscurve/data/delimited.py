@@ -1,0 +1,113 @@
+"""CSV and its relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+
+from crosscurve.config.source import DELIMITER_NAMES, Source
+from crosscurve.data.bulk import read_in_bulk
+from crosscurve.data.grid import Grid
+from crosscurve.data.layout import Row, filled, find_layout
+from crosscurve.data.limits import require_memory
+from crosscurve.data.notes import Notes
+from crosscurve.data.rows import gather, tidy
+from crosscurve.data.text import TextFile
+from crosscurve.errors import InputError
+
+# Smaller files are read quickly enough by the more forgiving parser.
+BULK_BYTES = 4_000_000
+# On a tie the first wins: commas and spaces also occur inside values.
+_DELIMITERS = "\t;|, "
+_SNIFFED_LINES = 100
+_LONGEST_CELL = 10_000_000
+
+
+def read_delimited(text: TextFile, source: Source, notes: Notes) -> Grid:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    lines = text.head(1_000 + (source.header or 0))
+    if not any(line.strip() for line in lines):
+        raise InputError(f"{text.name} is empty.")
+    if re.match(r'\s*(\{\s*"|\[\s*[{\[]|<\?xml|<!doctype|<html)', "".join(lines[:5]), re.I):
+        raise InputError(f"{text.name} holds JSON or markup, not a table. Save it as CSV.")
+    delimiter = source.delimiter or _sniff(lines)
+    head = list(_split(lines, delimiter))
+    layout = find_layout(head, source, text.name)
+    if (width := len(layout.names)) < 2:
+        raise InputError(
+            f"{text.name} seems to have one column. If it has more, give its --delimiter."
+        )
+    require_memory(2 * 8 * text.lines * width, f"Reading {text.name}")
+
+    columns, decimal = None, None
+    if text.size > BULK_BYTES:
+        sample = gather(
+            (row for row in head[:-1] if row[0] > layout.skip), width, text.name, Notes()
+        )
+        # Ragged rows need the forgiving parser, which also says where they are.
+        with suppress(pa.ArrowInvalid):
+            columns, decimal = read_in_bulk(text, delimiter, layout.skip, sample, source)
+    if columns is None:
+        require_memory(text.size + 3 * 8 * text.lines * width, f"Reading {text.name}")
+        with text.open() as file:
+            rows = _closed_rows(_split(file, delimiter), delimiter, width, text.name)
+            columns = gather((row for row in rows if row[0] > layout.skip), width, text.name, notes)
+
+    names = {character: f"{word}s" for word, character in DELIMITER_NAMES.items()}
+    separator = names.get(delimiter, f"'{delimiter}' between cells")
+    kind = {"\t": "TSV", " ": "text"}.get(delimiter, "CSV")
+    return Grid(
+        *tidy(layout, columns, notes),
+        format=f"{kind}, {text.encoding_name}, {separator}, {layout.phrase}",
+        decimal=decimal,
+        decimal_may_be_comma=delimiter == ";",
+    )
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            # Excel's hint of the delimiter is no row of the table.
+            hint = reader.line_num == 1 and cells and cells[0].lower().startswith("sep=")
+            yield reader.line_num, [] if hint else cells
+    except csv.Error as error:
+        raise InputError(f"Line {reader.line_num} cannot be split into cells: {error}.") from None
+
+
+def _closed_rows(rows: Iterable[Row], delimiter: str, width: int, name: str) -> Iterator[Row]:
+    """Stop at a quote that is never closed, rather than lose the rows that it swallows."""
+    previous = 0
+    for line, cells in rows:
+        if line > previous + 1 and delimiter != " ":
+            inside = [part for cell in cells for part in cell.splitlines()[1:]]
+            like_rows = sum(part.count(delimiter) == width - 1 for part in inside)
+            if like_rows > len(inside) / 2 and (len(cells) != width or like_rows > 2 < width):
+                raise InputError(
+                    f"Line {previous + 1} of {name} opens a quote that it does not close. "
+                    "Close or remove it."
+                )
+        previous = line
+        yield line, cells
+
+
+def _sniff(lines: list[str]) -> str:
+    """The delimiter that gives the most lines one number of cells."""
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.I):
+        return declared[1]
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    best, most, widest = ",", 0.0, 0
+    for delimiter in _DELIMITERS:
+        rows = [cells for _, cells in _split(lines[:_SNIFFED_LINES], delimiter) if filled(cells)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        for width, count in widths.most_common(1):
+            share = count / len(rows)
+            # Ragged rows must not lose to a space that happens to be in every row.
+            if share > max(most, 0.3) and (delimiter != " " or width >= widest + (share < 1)):
+                best, most, widest = delimiter, share, width
+    return best

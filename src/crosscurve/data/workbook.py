@@ -1,0 +1,89 @@
+"""Excel workbooks."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from crosscurve.config.source import Source
+from crosscurve.data.grid import Grid, loose
+from crosscurve.data.layout import Row, filled, find_layout
+from crosscurve.data.notes import Notes, listed
+from crosscurve.data.rows import gather, tidy
+from crosscurve.errors import InputError
+
+_HEAD_ROWS = 1_000
+
+
+def read_workbook(path: Path, source: Source, notes: Notes) -> Grid:
+    from openpyxl import load_workbook
+
+    # An open file, since openpyxl judges a path by its extension.
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
+        try:
+            book = load_workbook(file, read_only=True, data_only=True)
+            return _read_sheet(_choose_sheet(book.worksheets, source, notes), path, source, notes)
+        except InputError:
+            raise
+        except (KeyError, ValueError, SyntaxError, OSError):
+            raise InputError(
+                f"{path.name} is an archive but not a sound xlsx workbook. "
+                "Unpack it, or save the table as xlsx or CSV."
+            ) from None
+
+
+def _read_sheet(sheet: Any, path: Path, source: Source, notes: Notes) -> Grid:
+    rows = _rows(sheet)
+    head = list(islice(rows, _HEAD_ROWS + (source.header or 0)))
+    width = max((len(cells) for _, cells in head), default=0)
+    # A sheet stores no empty cells at the end of a row.
+    padded = ((line, cells + [""] * (width - len(cells))) for line, cells in chain(head, rows))
+    top = list(islice(padded, len(head)))
+    layout = find_layout(top, source, f"Sheet '{sheet.title}' of {path.name}")
+    body = (row for row in chain(top, padded) if row[0] > layout.skip)
+    columns = gather(body, width, path.name, notes)
+    phrase = layout.phrase.replace("line", "row")
+    return Grid(*tidy(layout, columns, notes), format=f"xlsx, sheet '{sheet.title}', {phrase}")
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs record the wrong extent
+    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+        yield line, [_as_text(value) for value in values]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float) and len(repr(value).partition(".")[2]) == 3:
+        return f"{value!r}0"  # a stored 1.234 cannot be 1,234, whatever other cells show
+    return "" if value is None else str(value)
+
+
+def _choose_sheet(sheets: list[Any], source: Source, notes: Notes) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if source.sheet is not None:
+        numbered = {str(number): sheet for number, sheet in enumerate(sheets, start=1)}
+        known = numbered | {loose(sheet.title): sheet for sheet in sheets}
+        if loose(source.sheet) not in known:
+            raise InputError(f"--sheet: there is no '{source.sheet}', only {listed(titles, 12)}.")
+        return known[loose(source.sheet)]
+    merits = [_merit(sheet, source.target) for sheet in sheets]
+    chosen = sheets[merits.index(max(merits))]
+    if sum(rows > 0 for _, _, rows in merits) > 1:
+        notes.warn(
+            f"The workbook has the sheets {listed(titles)}, and '{chosen.title}' was read. "
+            "Choose another with --sheet."
+        )
+    return chosen
+
+
+def _merit(sheet: Any, target: str | None) -> tuple[bool, bool, int]:
+    """Prefer a sheet that names the target, then a visible one, then a table to a few notes."""
+    rows = [cells for _, cells in islice(_rows(sheet), 100) if filled(cells) > 1]
+    named = target is not None and any(loose(target) in map(loose, cells) for cells in rows[:30])
+    return (
+        named and not str(target).isdecimal(),
+        bool(rows) and sheet.sheet_state == "visible",
+        len(rows),
+    )
