@@ -71,7 +71,10 @@ def read_cells(column: pa.ChunkedArray, missing: Collection[str]) -> Cells:
         numbers = column.to_numpy()
         return np.where(np.isin(numbers, sentinels), np.nan, numbers) if sentinels else numbers
     raw = Words.encode(column.combine_chunks())
-    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(raw.values, _INVISIBLE, ""))
+    text = raw.values
+    if not pc.all(pc.ascii_is_printable(text)).as_py():
+        text = pc.replace_substring_regex(text, _INVISIBLE, "")
+    text = pc.utf8_trim_whitespace(text)
     absent = pc.is_in(text, pa.array(list(missing), text.type))
     if sentinels:
         dotted = pc.replace_substring_regex(text, r",(\d{1,2})$", r".\1")
@@ -112,7 +115,10 @@ def categorise(cells: Cells, keep_case: bool) -> Categories:
 
 def spelling(word: str) -> str:
     """Whole numbers lose their ".0", which only says that the column once had a gap."""
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", " ".join(word.split()))
+    if re.fullmatch(r"-?\d\.\d{3,}e[+-]0\d", word):  # as NumPy saves every number
+        word = repr(float(word))
+    # Three zeros may be a thousand.
+    return re.sub(r"^(-?\d+)[.,](0{1,2}|0{4,})$", r"\1", " ".join(word.split()))
 
 
 def in_order(names: Collection[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from crosscurve.config.source import DELIMITER_NAMES, Source
 from crosscurve.data.bulk import read_in_bulk
 from crosscurve.data.grid import Grid
 from crosscurve.data.layout import Row, filled, find_layout
-from crosscurve.data.limits import require_memory
+from crosscurve.data.limits import require_memory, require_width
 from crosscurve.data.notes import Notes
 from crosscurve.data.rows import gather, tidy
 from crosscurve.data.text import TextFile
@@ -28,13 +28,15 @@ _LONGEST_CELL = 10_000_000
 
 def read_delimited(text: TextFile, source: Source, notes: Notes) -> Grid:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines = text.head(1_000 + (source.header or 0))
+    lines = text.head(source.header or 0)
     if not any(line.strip() for line in lines):
         raise InputError(f"{text.name} is empty.")
     if re.match(r'\s*(\{\s*"|\[\s*[{\[]|<\?xml|<!doctype|<html)', "".join(lines[:5]), re.I):
         raise InputError(f"{text.name} holds JSON or markup, not a table. Save it as CSV.")
     delimiter = source.delimiter or _sniff(lines)
     head = list(_split(lines, delimiter))
+    # All but the target, the group and a trailing delimiter's empty column.
+    require_width(len(head[len(head) // 2][1]) - len(source.drop) - 3)
     layout = find_layout(head, source, text.name)
     if (width := len(layout.names)) < 2:
         raise InputError(
@@ -69,7 +71,8 @@ def read_delimited(text: TextFile, source: Source, notes: Notes) -> Grid:
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        # NumPy writes its header after "# ".
+        lines = (line.replace("\t", " ").removeprefix("# ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -24,10 +24,11 @@ from crosscurve.data.typed import from_frame, read_openml, read_parquet
 from crosscurve.data.workbook import read_workbook
 from crosscurve.errors import InputError
 
-_COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
+_OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
+    b"": open,
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
@@ -78,7 +79,6 @@ def _read_by_signature(path: Path, source: Source, notes: Notes) -> Grid:
         raise InputError(f"--sheet is for xlsx workbooks, and {path.name} is not one.")
     if signature.startswith(b"PAR1\x15"):
         return read_parquet(path)
-    opener = next((use for mark, use in _COMPRESSIONS.items() if signature.startswith(mark)), open)
-    binary: Callable[[], IO[bytes]] = partial(opener, path, "rb")
-    text = open_text(binary, path.name, source.encoding, notes)
+    opener = next(use for mark, use in _OPENERS.items() if signature.startswith(mark))
+    text = open_text(partial(opener, path, "rb"), path.name, source.encoding, notes)
     return read_arff(text) if is_arff(text) else read_delimited(text, source, notes)

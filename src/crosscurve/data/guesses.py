@@ -16,7 +16,7 @@ _ID_NAME = re.compile(
     r"|(?i:(row|serial|account|customer|case|record|phone)[\W_]?(number|num|no)$)"
     r"|[a-z](Id|ID)$|编号|序号"
 )
-_DATE_NAME = re.compile(r"(?i:date|timestamp|epoch|_at$|日期)")
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])date|timestamp|epoch|_at$)|Date|日期")
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?(?i:[ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?"
 _DAYS = (
@@ -29,8 +29,8 @@ _DAYS = (
     rf"{_MONTH} (\d{{1,2}},? )?\d{{4}}",
 )
 _DATE = rf"([A-Za-z]{{3,9}},? )?({'|'.join(_DAYS)})([T, ]+{_TIME})?|{_TIME}"
-# As 20240131, and as seconds or milliseconds since 1970.
-_DATE_RANGES = ((19000101, 21001231), (3e8, 4e9), (3e11, 4e12))
+# As 20240131, as Excel's days since 1900, and as seconds or milliseconds since 1970.
+_DATE_RANGES = ((19000101, 21001231), (2e4, 6e4), (3e8, 4e9), (3e11, 4e12))
 _FEWEST_TO_JUDGE = 8
 
 
@@ -57,10 +57,12 @@ def is_numeric_identifier(values: Floats, name: str) -> bool:
     if _ID_NAME.search(name) and distinct >= 0.5 * len(whole):
         return True
     steps = np.diff(whole)
-    if np.mean(steps == 1) >= 0.9 and distinct >= 0.5 * len(whole):
+    # A count that starts again is a row number if it starts from 0 or 1; else it may be a year.
+    if np.mean(steps == 1) >= 0.9 and distinct >= len(whole) * (0.5 if whole[0] <= 1 else 0.9):
         return True
     # Measurements this close together would repeat; shuffled or filtered row numbers do not.
-    return distinct == len(whole) >= 30 and span <= min(5, len(whole) / 20) * len(whole)
+    room = 3 if (steps > 0).all() else 1.1
+    return distinct == len(whole) >= 30 and span <= room * len(whole)
 
 
 def is_numeric_date(values: Floats, name: str) -> bool:

@@ -19,7 +19,7 @@ from crosscurve.errors import InputError
 Row = tuple[int, list[str]]
 
 _MOST_TITLE_ROWS = 30
-_MOST_CELLS = 100_000
+_MOST_CELLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,9 @@ class _Profile:
         return 2 * numbers >= max(1, sum(seen[value] for value in seen.keys() - MISSING))
 
     def looks_like_data(self, cells: list[str]) -> bool:
-        if cells in ([str(first + i) for i in range(len(cells))] for first in (0, 1)):
-            return len(cells) < 3  # a frame's default column names
+        named = cells if cells[0] else cells[1:]
+        if named in ([str(first + i) for i in range(len(named))] for first in (0, 1)):
+            return len(named) < 3  # a frame's default column names
         # A header repeated further down must not vouch for itself.
         copies = max(1, self._rows[tuple(cells[: len(self._seen)])])
         familiar, strange, numbers = 0, 0, []

@@ -54,7 +54,7 @@ def require_shape(rows: int, columns: int, name: str) -> None:
 def require_width(width: int) -> None:
     if width > MAX_ENCODED_COLUMNS:
         raise InputError(
-            f"The table has {width:,} columns, counting one for each level of a category, and "
+            "The table has too many columns: counting one for each level of a category, "
             f"the limit is {MAX_ENCODED_COLUMNS:,}. Leave some out with --drop."
         )
 

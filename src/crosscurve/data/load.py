@@ -38,6 +38,7 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
         raise InputError(f"Column '{grid.names[position]}' is in both --target and {option}.")
     if len(grid.names) - len(unused) < 2:
         raise InputError(f"{origin} has no column to learn from besides the target.")
+    require_width(len(grid.names) - len(unused) - 1)  # before any time is spent on them
 
     target = read_target(reader, position, notes)
     features, warnings = _read_features(reader, position, unused, target)
@@ -88,16 +89,16 @@ def _read_features(
             features.append(left_out(name, unused[index]))
             continue
         feature = read_feature(reader, index, target.rows)
-        if feature.values is None:
+        if (values := feature.values) is None:
             ignored[feature.column.detail].append(name)
         elif use not in (None, feature.column.kind):
             feature = left_out(name, f"left out by --use {use}", feature.column.missing)
-        elif not feature.forced and leaks.is_recoding(feature.values):
+        elif not feature.forced and leaks.is_recoding(values):
             feature = left_out(name, _RECODING, feature.column.missing)
             ignored[_RECODING].append(name)
         else:
             width += len(feature.levels) or 1
-            if leaks.predicts_alone(feature.values):
+            if leaks.predicts_alone(values):
                 telling.append(name)
         features.append(feature)
         warnings += feature.warnings

@@ -69,8 +69,8 @@ def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str
     answers with a mark, or with nothing if the rest of the table does not settle it.
     """
     counts = words.counts
-    if matches(words.values, r"[+-]?\d+").all():
-        return Numbers(np.append(_parse(words.values, "."), np.nan)[words.codes])
+    if _are_plain(words.values, given):
+        return Numbers(np.append(words.values.cast(pa.float64()), np.nan)[words.codes])
     if not matches(words.values, rf"(?s:.*[\d０-９∞].*)|{_INFINITY}|{_GAP}").any():
         gaps = np.full(len(words.codes), np.nan)
         return Numbers(gaps, tuple(words.values[:3].to_pylist()), len(counts), int(counts.sum()))
@@ -104,6 +104,14 @@ def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str
         int(counts[stray].sum()),
         ", ".join(phrase for phrase, applies in details.items() if applies),
     )
+
+
+def _are_plain(text: pa.Array, given: str | None) -> bool:
+    """The usual case, which needs no rewriting and leaves no doubt."""
+    if not matches(text, PLAIN_NUMBER).all():
+        return False
+    dotted = text.filter(pc.match_substring(text, "."))
+    return not len(dotted) or (given != "," and not matches(dotted, r"[+-]?[1-9]\d*\.\d{3}").all())
 
 
 def _tidy(text: pa.Array) -> pa.Array:

@@ -24,8 +24,8 @@ def gather(rows: Iterable[Row], width: int, name: str, notes: Notes) -> list[pa.
     short: list[int] = []
     fitted = (cells for row in rows if (cells := _fit(row, width, name, short, notes)))
     while batch := list(islice(fitted, _BATCH_CELLS // width + 1)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, TEXT))
+        for column, values in zip(chunks, zip(*batch, strict=True), strict=True):
+            column.append(pa.array(values, TEXT))
     if short:
         notes.warn(
             f"Found {counted(len(short), 'row')} with fewer than {width} cells, the first on line "

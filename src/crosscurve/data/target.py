@@ -132,7 +132,7 @@ def _refuse_continuous(reader: ColumnReader, cells: Cells, index: int) -> None:
     if len(values) <= 5 or numbers.stray_cells > counts.sum():
         return
     if (values != np.round(values)).any():
-        continuous = len(values) > _FEW_CLASSES // 2 or np.median(counts) < MIN_CLASS_ROWS
+        continuous = bool(len(values) > _FEW_CLASSES // 2 or np.median(counts) < MIN_CLASS_ROWS)
     else:
         numbered = values[0] in (0, 1) and values[-1] - values[0] < len(values)
         like_codes = (numbered or 4 * counts.min() >= counts.max()) and counts.min() > 1

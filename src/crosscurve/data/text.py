@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO
 
 from crosscurve.data.limits import MAX_ROWS, require_shape
@@ -41,9 +42,10 @@ class TextFile:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         return io.TextIOWrapper(self.binary(), encoding, newline="")
 
-    def head(self, lines: int = _HEAD_LINES) -> list[str]:
+    def head(self, skipped: int) -> list[str]:
+        """Enough of the first lines to judge the rest by; fewer if they are very long."""
         with self.open() as file:
-            return [line for _, line in zip(range(lines), file, strict=False)]
+            return [*islice(file, skipped + 50), *file.readlines(_BLOCK)[:_HEAD_LINES]]
 
 
 def open_text(

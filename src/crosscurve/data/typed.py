@@ -17,7 +17,7 @@ _EXACT_INTEGERS = 2**53
 def from_frame(frame: pd.DataFrame, description: str) -> Grid:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
-    require_shape(*frame.shape, "the data frame")
+    require_shape(len(frame), len(frame.columns), "the data frame")
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     series = [frame.iloc[:, index] for index in range(len(names))]
     declared = {i for i, column in enumerate(series) if column.dtype.name == "category"}

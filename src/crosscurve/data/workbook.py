@@ -51,13 +51,7 @@ def _read_sheet(sheet: Any, path: Path, source: Source, notes: Notes) -> Grid:
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs record the wrong extent
     for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        yield line, [_as_text(value) for value in values]
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, float) and len(repr(value).partition(".")[2]) == 3:
-        return f"{value!r}0"  # a stored 1.234 cannot be 1,234, whatever other cells show
-    return "" if value is None else str(value)
+        yield line, ["" if value is None else str(value) for value in values]
 
 
 def _choose_sheet(sheets: list[Any], source: Source, notes: Notes) -> Any:
