@@ -1,0 +1,38 @@
+"""The decorator for loops that Numba compiles."""
+
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz"}
+
+
+@cache
+def _cache_folder() -> str:
+    """A folder named after all compiled source.
+
+    Numba notices an edit to a function's own file, but not to the files of those it calls.
+    """
+    package = Path(__file__).parent
+    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+    digest = sha256(b"".join(source for source in sources if b"@kernel" in source))
+    return str(package / "__pycache__" / f"kernels-{digest.hexdigest()[:12]}")
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    settings = vars(numba.config)
+    users_folder = settings["CACHE_DIR"]
+    settings["CACHE_DIR"] = _cache_folder()
+    try:
+        return cast(Function, compile_(function))
+    finally:
+        settings["CACHE_DIR"] = users_folder

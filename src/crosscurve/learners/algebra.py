@@ -1,0 +1,44 @@
+"""Small dense linear algebra for compiled loops."""
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.data.table import Floats
+
+
+@kernel
+def inner(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@kernel
+def add_scaled(target: Floats, factor: float, source: Floats) -> None:
+    for i in range(len(target)):
+        target[i] += factor * source[i]
+
+
+@kernel
+def factorise(matrix: Floats) -> Floats:
+    """The lower Cholesky factor; all NaN, which fails the fit, if there is none."""
+    try:
+        return np.ascontiguousarray(np.linalg.cholesky(matrix))
+    except Exception:
+        return np.full(matrix.shape, np.nan)
+
+
+@kernel
+def solve(lower: Floats, vector: Floats) -> None:
+    """vector ← (lower · lowerᵀ)⁻¹ · vector."""
+    for i in range(len(vector)):
+        total = 0.0
+        for j in range(i):
+            total += lower[i, j] * vector[j]
+        vector[i] = (vector[i] - total) / lower[i, i]
+    for i in range(len(vector) - 1, -1, -1):
+        value = vector[i] / lower[i, i]
+        vector[i] = value
+        for j in range(i):
+            vector[j] -= lower[i, j] * value

@@ -1,0 +1,72 @@
+"""What a learner is: a module with `fit_sizes`, which yields one batch of fits a size."""
+
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscurve.config.learners import LearnerSpec
+from crosscurve.data.table import Floats, Ints, Table
+
+Flags = NDArray[np.uint8]
+Seeds = NDArray[np.uint32]
+
+# How a fit ended, as bits. The first two keep it out of every mean.
+FAILED = 1
+UNCONVERGED = 2
+SEPARATED = 4
+PARTLY_SEPARATED = 8
+CAPPED = 16
+WARNED = 32
+UNUSABLE = FAILED | UNCONVERGED
+
+OUTCOMES = {
+    "failed": FAILED,
+    "unconverged": UNCONVERGED,
+    "separated": SEPARATED,
+    "partly_separated": PARTLY_SEPARATED,
+    "capped": CAPPED,
+    "warned": WARNED,
+}
+
+
+class Fits:
+    """One fitted model for each repeat of a batch."""
+
+    status: Flags  # (repeats,)
+    probabilistic: bool = True  # whether the scores are log-odds
+    problem: str = ""  # what the first failed fit said
+
+    def scores(self, table: Table, rows: Ints) -> Floats:
+        """Score `rows` (repeats, rows) with each repeat's model: (repeats, rows, outputs).
+
+        Two classes have one output, the log-odds of the second. More have one each, the
+        log-probability up to a constant.
+        """
+        raise NotImplementedError
+
+
+class Learner(Protocol):
+    def fit_sizes(
+        self, spec: LearnerSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
+    ) -> Iterator[Fits]:
+        """For each size in rising order, fit the rows `orders[repeat, :size]` of every repeat.
+
+        Each training set holds every class. A batch is valid until the next is asked for.
+        """
+
+
+def learner_for(spec: LearnerSpec) -> Learner:
+    # Imported by name, so that a study depends on the code of its own learners alone.
+    return import_module(spec.module)
+
+
+def outputs(classes: int) -> int:
+    return 1 if classes == 2 else classes
+
+
+def as_outputs(by_class: Floats, axis: int) -> Floats:
+    """Turn one score a class into outputs: with two classes, their difference."""
+    return np.diff(by_class, axis=axis) if by_class.shape[axis] == 2 else by_class

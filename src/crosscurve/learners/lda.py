@@ -1,0 +1,218 @@
+"""Linear discriminant analysis: Gaussian classes that share one covariance.
+
+As in scikit-learn, the covariance is the prior-weighted mean of the classes' own, each shrunk
+apart; Ledoit and Wolf's (2004) intensity is found on that class's standardised columns.
+The result is a diagonal plus a multiple of each centred row's outer product, so with fewer rows
+than columns it is solved among the rows, by Woodbury's identity.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.learners import LdaSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.algebra import add_scaled, factorise, inner, solve
+from crosscurve.learners.base import Fits, Seeds, outputs
+from crosscurve.learners.design import ROUNDING, as_matrix, encode, store
+from crosscurve.learners.linear import LinearFits
+
+# A share of each column's variance that is always added: one row a class has no covariance.
+FLOOR = 1e-9
+_LEDOIT_WOLF = -1.0
+
+
+def fit_sizes(
+    spec: LdaSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
+) -> Iterator[Fits]:
+    shrinkage = _LEDOIT_WOLF if spec.shrinkage == "ledoit-wolf" else float(spec.shrinkage)
+    classes = len(table.classes)
+    for size in sizes:
+        fits = LinearFits.zeros(table, len(orders), outputs(classes))
+        _fit_batch(
+            table.numeric,
+            table.hot,
+            table.labels,
+            classes,
+            orders,
+            size,
+            spec.scale,
+            shrinkage,
+            fits.arrays,
+        )
+        yield fits
+
+
+@kernel
+def _by_class(rows: Ints, labels: Ints, classes: int) -> tuple[Ints, Ints]:
+    """The rows in order of class, and where each class starts."""
+    starts = np.zeros(classes + 1, np.int32)
+    for row in rows:
+        starts[labels[row] + 1] += 1
+    for k in range(classes):
+        starts[k + 1] += starts[k]
+    ordered, following = np.empty(len(rows), np.int32), starts.copy()
+    for row in rows:
+        ordered[following[labels[row]]] = row
+        following[labels[row]] += 1
+    return ordered, starts
+
+
+@kernel
+def _centre(block: Floats, mean: Floats) -> Floats:
+    """Centre one class's rows in place, fill `mean`, and return the variances."""
+    count, width = block.shape
+    variance = np.zeros(width)
+    for i in range(count):
+        for j in range(width):
+            mean[j] += block[i, j]
+    for j in range(width):
+        mean[j] /= count
+    for i in range(count):
+        for j in range(width):
+            block[i, j] -= mean[j]
+            variance[j] += block[i, j] * block[i, j]
+    for j in range(width):
+        variance[j] /= count
+        if variance[j] <= (count * ROUNDING * mean[j]) ** 2:
+            variance[j] = 0.0
+    return variance
+
+
+@kernel
+def _ledoit_wolf(block: Floats, variance: Floats, scatter: Floats) -> tuple[float, float]:
+    """The intensity, and the mean variance of the standardised columns.
+
+    `scatter` is blockᵀ · block, or empty if the rows' own products are cheaper.
+    """
+    count, width = block.shape
+    columns = width - 1  # The intercept's is not one.
+    precision, varying = np.zeros(width), 0
+    for j in range(width):
+        if variance[j] > 0:
+            precision[j] = 1.0 / variance[j]
+            varying += 1
+    fourth = squares = 0.0
+    for i in range(count):
+        length = 0.0
+        for j in range(width):
+            length += block[i, j] * block[i, j] * precision[j]
+        fourth += length * length
+    if len(scatter):
+        for j in range(width):
+            for k in range(width):
+                squares += scatter[j, k] * scatter[j, k] * precision[j] * precision[k]
+    else:
+        weighted = np.empty((count, width))
+        for i in range(count):
+            for j in range(width):
+                weighted[i, j] = block[i, j] * precision[j]
+        products = np.dot(block, weighted.T).ravel()
+        squares = inner(products, products)
+    squares /= count * count
+    noise = (fourth / count - squares) / count
+    distance = squares - varying * varying / max(columns, 1)
+    intensity = min(max(noise, 0.0), distance) / distance if distance > 0 else 0.0
+    return intensity, varying / max(columns, 1)
+
+
+@kernel
+def _solve_among_rows(factor: Floats, diagonal: Floats, vectors: Floats) -> None:
+    """Each vector ← (diag(diagonal) + factorᵀ · factor)⁻¹ · vector. Overwrites `factor`."""
+    root = np.empty(len(diagonal))
+    for j in range(len(root)):
+        root[j] = 1.0 / np.sqrt(diagonal[j])
+    for matrix in (factor, vectors):
+        for i in range(len(matrix)):
+            for j in range(len(root)):
+                matrix[i, j] *= root[j]
+    gram = np.dot(factor, factor.T)
+    for i in range(len(gram)):
+        gram[i, i] += 1.0
+    lower, multipliers = factorise(gram), np.empty(len(gram))
+    for k in range(len(vectors)):
+        for i in range(len(gram)):
+            multipliers[i] = inner(factor[i], vectors[k])
+        solve(lower, multipliers)
+        for i in range(len(gram)):
+            add_scaled(vectors[k], -multipliers[i], factor[i])
+        for j in range(len(root)):
+            vectors[k, j] *= root[j]
+
+
+@kernel
+def _discriminants(matrix: Floats, starts: Ints, shrinkage: float, intercept: int) -> Floats:
+    """Weights (width, outputs) from rows in order of class. Overwrites `matrix`."""
+    (size, width), classes = matrix.shape, len(starts) - 1
+    wide = size < width
+    covariance = np.zeros((0, 0) if wide else (width, width))
+    means, centre = np.zeros((classes, width)), np.zeros(width)
+    diagonal, total_variance = np.zeros(width), np.zeros(width)
+    for k in range(classes):
+        block = matrix[starts[k] : starts[k + 1]]
+        prior = len(block) / size
+        variance = _centre(block, means[k])
+        add_scaled(centre, prior, means[k])
+        add_scaled(total_variance, prior, variance)
+        scatter = covariance if wide else np.dot(block.T, block)
+        if shrinkage == _LEDOIT_WOLF:
+            intensity, level = _ledoit_wolf(block, variance, scatter)
+            for j in range(width):
+                diagonal[j] += prior * intensity * level * (variance[j] if variance[j] else 1.0)
+        else:
+            intensity, level = shrinkage, variance.sum() / max(width - 1, 1)
+            for j in range(width):
+                diagonal[j] += prior * intensity * level
+        kept = (1.0 - intensity) / size
+        if wide:
+            add_scaled(block.ravel(), np.sqrt(kept) - 1.0, block.ravel())
+        else:
+            add_scaled(covariance.ravel(), kept, scatter.ravel())
+
+    for k in range(classes):
+        for j in range(width):
+            means[k, j] -= centre[j]
+            total_variance[j] += means[k, j] ** 2 * (starts[k + 1] - starts[k]) / size
+    for j in range(width):
+        diagonal[j] += FLOOR * total_variance[j] if total_variance[j] > ROUNDING**1.5 else 1.0
+    normals = means.copy()
+    if wide:
+        _solve_among_rows(matrix, diagonal, normals)
+    else:
+        for j in range(width):
+            covariance[j, j] += diagonal[j]
+        lower = factorise(covariance)
+        for k in range(classes):
+            solve(lower, normals[k])
+
+    weights = np.zeros((width, 1 if classes == 2 else classes))
+    for k in range(classes):
+        normals[k, intercept] = 0.0
+        bias = -0.5 * inner(normals[k], means[k]) - inner(normals[k], centre)
+        normals[k, intercept] = bias + np.log((starts[k + 1] - starts[k]) / size)
+        for j in range(width):
+            if classes == 2:
+                weights[j, 0] += normals[k, j] if k else -normals[k, j]
+            else:
+                weights[j, k] = normals[k, j]
+    return weights
+
+
+@kernel
+def _fit_batch(
+    numeric: Floats,
+    hot: Ints,
+    labels: Ints,
+    classes: int,
+    orders: Ints,
+    size: int,
+    scale: bool,
+    shrinkage: float,
+    arrays: tuple[Floats, Floats, Floats, Floats],
+) -> None:
+    for r in range(len(orders)):
+        rows, starts = _by_class(orders[r, :size], labels, classes)
+        design = encode(numeric, hot, arrays[2].shape[1], rows, scale, np.bool_(True))
+        weights = _discriminants(as_matrix(design), starts, shrinkage, numeric.shape[1])
+        store(design, weights, arrays, r)

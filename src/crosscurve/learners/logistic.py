@@ -1,0 +1,105 @@
+"""Logistic regression: p(1 | x) = σ(w · x + b), one class against the rest beyond two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.learners import LogisticSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import CAPPED, SEPARATED, Fits, Flags, Seeds
+from crosscurve.learners.design import encode, forward, store
+from crosscurve.learners.hyperplane import draw_separator, interpolate, signed_rows
+from crosscurve.learners.linear import LinearFits
+from crosscurve.learners.loss import separates
+from crosscurve.learners.regression import WarmStarted, labels_of
+from crosscurve.learners.solver import Settings, minimise
+
+
+@dataclass
+class OneVsRest(Fits):
+    """Each class's probability against the rest, to be normalised over the classes."""
+
+    parts: Sequence[LinearFits]
+
+    def __post_init__(self) -> None:
+        self.status = np.bitwise_or.reduce([part.status for part in self.parts])
+
+    def scores(self, table: Table, rows: Ints) -> Floats:
+        log_odds = np.concatenate([part.scores(table, rows) for part in self.parts], axis=2)
+        with np.errstate(invalid="ignore"):
+            return -np.logaddexp(0, -log_odds)
+
+
+def fit_sizes(
+    spec: LogisticSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
+) -> Iterator[Fits]:
+    if len(table.classes) == 2:
+        return _binary_fits(spec, table, table.labels, orders, sizes, seeds)
+    paths = [
+        _binary_fits(spec, table, (table.labels == k).astype(np.int32), orders, sizes, seeds + k)
+        for k in range(len(table.classes))
+    ]
+    return map(OneVsRest, zip(*paths, strict=True))
+
+
+def _binary_fits(
+    spec: LogisticSpec, table: Table, labels: Ints, orders: Ints, sizes: Sequence[int], seeds: Seeds
+) -> Iterator[LinearFits]:
+    if spec.separation == "ridge":
+        yield from map(WarmStarted(spec, table, labels, orders, 1).fit, sizes)
+        return
+    settings = Settings(0.0, spec.tolerance, spec.max_iterations, True)
+    for size in sizes:
+        fits = LinearFits.zeros(table, len(orders), 1)
+        _fit_or_draw(
+            table.numeric,
+            table.hot,
+            labels,
+            orders,
+            size,
+            spec.scale,
+            settings,
+            seeds,
+            fits.arrays,
+            fits.status,
+        )
+        yield fits
+
+
+@kernel
+def _fit_or_draw(
+    numeric: Floats,
+    hot: Ints,
+    labels: Ints,
+    orders: Ints,
+    size: int,
+    scale: bool,
+    settings: Settings,
+    seeds: Seeds,
+    arrays: tuple[Floats, Floats, Floats, Floats],
+    status: Flags,
+) -> None:
+    level_weights = arrays[2]
+    for r in range(len(orders)):
+        rows = orders[r, :size]
+        targets = labels_of(labels, rows)
+        design = encode(numeric, hot, level_weights.shape[1], rows, scale, scale)
+        weights = np.zeros((design.width, 1))
+        if size <= design.width:
+            # So few rows are nearly always separable, and one small system shows it.
+            guess = interpolate(signed_rows(design, targets)).reshape(weights.shape)
+            scores = np.empty((size, 1))
+            forward(design, guess, scores)
+            if separates(scores, targets):
+                weights = guess
+        status[r] = minimise(design, targets, settings, weights)
+        if status[r] == SEPARATED:
+            np.random.seed(seeds[r])
+            if draw_separator(signed_rows(design, targets), weights.ravel()):
+                status[r] |= CAPPED
+            # No row constrains the weight of an unseen level; `store` overwrites the others.
+            for level in range(level_weights.shape[1]):
+                level_weights[r, level, 0] = np.random.standard_normal()
+        store(design, weights, arrays, r)

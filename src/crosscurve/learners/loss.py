@@ -1,0 +1,67 @@
+"""The negative log-likelihood of logistic and softmax regression, apart from any solver."""
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.data.table import Floats, Ints
+
+# Normalisers are multiplied up to here, then logged once: a log costs more than the rest of a row.
+_LARGE = 1e200
+
+
+@kernel
+def log_loss(scores: Floats, labels: Ints, residuals: Floats) -> float:
+    """Σ −log p(label); `residuals` gets its derivative in the scores, p − onehot(label)."""
+    rows, outputs = scores.shape
+    total, product = 0.0, 1.0
+    for i in range(rows):
+        if outputs == 1:
+            sign = 2.0 * labels[i] - 1.0
+            margin = sign * scores[i, 0]
+            tail = np.exp(-abs(margin))
+            normaliser = 1.0 + tail
+            residuals[i, 0] = -sign * (tail if margin > 0 else 1.0) / normaliser
+            total += max(-margin, 0.0)
+        else:
+            top = scores[i, 0]
+            for c in range(1, outputs):
+                top = max(top, scores[i, c])
+            normaliser = 0.0
+            for c in range(outputs):
+                residuals[i, c] = np.exp(scores[i, c] - top)
+                normaliser += residuals[i, c]
+            share = 1.0 / normaliser
+            for c in range(outputs):
+                residuals[i, c] *= share
+            residuals[i, labels[i]] -= 1.0
+            total += top - scores[i, labels[i]]
+        product *= normaliser
+        if product > _LARGE:
+            total += np.log(product)
+            product = 1.0
+    return total + np.log(product)
+
+
+@kernel
+def curvature(residuals: Floats, output: int) -> Floats:
+    """Each row's second derivative in one of its scores, p(1 − p)."""
+    values = np.empty(len(residuals))
+    for i in range(len(residuals)):
+        size = abs(residuals[i, output])
+        values[i] = size * (1.0 - size)
+    return values
+
+
+@kernel
+def separates(scores: Floats, labels: Ints) -> bool:
+    """Whether every row's own class has strictly the highest score."""
+    rows, outputs = scores.shape
+    for i in range(rows):
+        if outputs == 1:
+            if not (2.0 * labels[i] - 1.0) * scores[i, 0] > 0:
+                return False
+            continue
+        for c in range(outputs):
+            if c != labels[i] and not scores[i, labels[i]] > scores[i, c]:
+                return False
+    return True

@@ -1,0 +1,179 @@
+"""Naive Bayes: p(x, k) = p(k) · Π p(xⱼ | k), Gaussian for numbers and categorical for levels.
+
+A missing number, and a level that no training row had, is left out of the product.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.learners import NaiveBayesSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import Fits, Seeds, as_outputs
+from crosscurve.learners.linear import level_scores
+
+
+class _Sums(NamedTuple):
+    """Running statistics of each repeat and class."""
+
+    rows: Floats  # (repeats, classes)
+    seen: Floats  # (repeats, classes, numeric columns)
+    mean: Floats
+    squares: Floats  # about the mean
+    levels: Floats  # (repeats, classes, levels)
+
+
+@dataclass
+class NaiveBayesFits(Fits):
+    mean: Floats  # (repeats, classes, numeric columns)
+    half_precision: Floats
+    log_height: Floats  # of the density at the mean, up to a constant
+    level_weights: Floats  # (repeats, levels, outputs)
+    bias: Floats  # (repeats, outputs)
+
+    def __post_init__(self) -> None:
+        self.status = np.zeros(len(self.bias), np.uint8)
+
+    def scores(self, table: Table, rows: Ints) -> Floats:
+        scores = level_scores(table.hot, rows, self.level_weights, self.bias)
+        if table.numeric.shape[1]:
+            _add_gaussians(
+                table.numeric, rows, self.mean, self.half_precision, self.log_height, scores
+            )
+        return scores
+
+
+def fit_sizes(
+    spec: NaiveBayesSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
+) -> Iterator[Fits]:
+    batch = (len(orders), len(table.classes))
+    seen, mean, squares = np.zeros((3, *batch, table.numeric.shape[1]))
+    sums = _Sums(np.zeros(batch), seen, mean, squares, np.zeros((*batch, table.offsets[-1])))
+    for start, size in zip([0, *sizes], sizes, strict=False):
+        _add_rows(table.numeric, table.hot, table.labels, orders, start, size, sums)
+        yield NaiveBayesFits(
+            *_gaussians(sums, spec.variance == "shared", spec.epsilon, spec.scale),
+            _level_weights(sums.levels, table.offsets, spec.smoothing, spec.levels == "all"),
+            as_outputs(_log_priors(spec, table, sums.rows), axis=1),
+        )
+
+
+def _log_priors(spec: NaiveBayesSpec, table: Table, counts: Floats) -> Floats:
+    if spec.priors == "observed":
+        return np.log(counts)
+    # The paper smooths the class counts of its discrete model; its Gaussian one has equal priors.
+    if spec.priors == "paper" and table.numeric.shape[1] == 0:
+        return np.log(counts + spec.smoothing)
+    return np.zeros_like(counts)
+
+
+@kernel
+def _add_rows(
+    numeric: Floats, hot: Ints, labels: Ints, orders: Ints, start: int, stop: int, sums: _Sums
+) -> None:
+    """Welford's update, which large offsets do not spoil."""
+    rows, seen, mean, squares, levels = sums
+    for r in range(len(orders)):
+        for row in orders[r, start:stop]:
+            k = labels[row]
+            rows[r, k] += 1.0
+            for j in range(numeric.shape[1]):
+                missing = np.isnan(numeric[row, j])
+                offset = 0.0 if missing else numeric[row, j] - mean[r, k, j]
+                seen[r, k, j] += 0.0 if missing else 1.0
+                move = offset / max(seen[r, k, j], 1.0)
+                mean[r, k, j] += move
+                squares[r, k, j] += offset * (offset - move)
+            for j in range(hot.shape[1]):
+                levels[r, k, hot[row, j]] += 1.0
+
+
+@kernel
+def _gaussians(
+    sums: _Sums, shared: bool, epsilon: float, scale: bool
+) -> tuple[Floats, Floats, Floats]:
+    _, seen, class_mean, squares, _ = sums
+    repeats, classes, columns = seen.shape
+    mean, half_precision = np.zeros(seen.shape), np.zeros(seen.shape)
+    log_height = np.zeros(seen.shape)
+    for r in range(repeats):
+        for j in range(columns):
+            count = centre = within = between = 0.0
+            for k in range(classes):
+                if seen[r, k, j]:
+                    offset = class_mean[r, k, j] - centre
+                    share = seen[r, k, j] / (count + seen[r, k, j])
+                    between += offset * offset * count * share
+                    centre += offset * share
+                    count += seen[r, k, j]
+                    within += squares[r, k, j]
+            if within + between == 0:
+                continue  # A constant column says nothing.
+            total = (within + between) / count
+            # In each column's own units, so that a wide column does not drown the others.
+            floor = epsilon * total if scale else epsilon
+            for k in range(classes):
+                mean[r, k, j] = class_mean[r, k, j] if seen[r, k, j] else centre
+                if shared:
+                    variance = within / count
+                else:
+                    variance = squares[r, k, j] / seen[r, k, j] if seen[r, k, j] else total
+                half_precision[r, k, j] = 0.5 / (variance + floor)
+                log_height[r, k, j] = 0.5 * np.log(half_precision[r, k, j])
+    return mean, half_precision, log_height
+
+
+@kernel
+def _level_weights(counts: Floats, offsets: Ints, smoothing: float, all_levels: bool) -> Floats:
+    """log p(level | class), less that of the first class: (repeats, levels, outputs)."""
+    repeats, classes, levels = counts.shape
+    weights = np.zeros((repeats, levels, 1 if classes == 2 else classes))
+    known, totals = np.empty(levels, np.bool_), np.empty(classes)
+    for r in range(repeats):
+        for j in range(len(offsets) - 1):
+            totals[:] = 0.0
+            for level in range(offsets[j], offsets[j + 1]):
+                known[level] = all_levels
+                for k in range(classes):
+                    known[level] |= counts[r, k, level] > 0
+                for k in range(classes):
+                    totals[k] += counts[r, k, level] + smoothing * known[level]
+            for level in range(offsets[j], offsets[j + 1]):
+                if not known[level]:
+                    continue
+                first = (counts[r, 0, level] + smoothing) / totals[0]
+                for k in range(1, classes):
+                    odds = (counts[r, k, level] + smoothing) / totals[k] / first
+                    weights[r, level, 0 if classes == 2 else k] = np.log(odds)
+    return weights
+
+
+@kernel
+def _add_gaussians(
+    numeric: Floats,
+    rows: Ints,
+    mean: Floats,
+    half_precision: Floats,
+    log_height: Floats,
+    scores: Floats,
+) -> None:
+    repeats, classes, columns = mean.shape
+    for r in range(repeats):
+        for i in range(rows.shape[1]):
+            row = np.uint32(rows[r, i])
+            first = 0.0
+            for k in range(classes):
+                total = 0.0
+                for j in range(columns):
+                    offset = numeric[row, j] - mean[r, k, j]
+                    term = log_height[r, k, j] - half_precision[r, k, j] * offset * offset
+                    total += 0.0 if np.isnan(numeric[row, j]) else term
+                if classes != 2:
+                    scores[r, i, k] += total
+                elif k == 0:
+                    first = total
+                else:
+                    scores[r, i, 0] += total - first

@@ -1,0 +1,84 @@
+"""What logistic and softmax regression share: fits along nested training sets."""
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.learners import SoftmaxSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import Flags
+from crosscurve.learners.design import Design, encode, store
+from crosscurve.learners.linear import LinearFits
+from crosscurve.learners.solver import Settings, minimise
+
+
+class WarmStarted:
+    """Fits of rising size, each begun from the weights of the last."""
+
+    def __init__(
+        self, spec: SoftmaxSpec, table: Table, labels: Ints, orders: Ints, outputs: int
+    ) -> None:
+        self.spec, self.table, self.labels, self.orders = spec, table, labels, orders
+        self.starts = np.zeros((len(orders), table.width + 1, outputs))
+
+    def fit(self, size: int) -> LinearFits:
+        spec, table = self.spec, self.table
+        fits = LinearFits.zeros(table, len(self.orders), self.starts.shape[2])
+        settings = Settings(spec.penalty, spec.tolerance, spec.max_iterations, False)
+        _fit_batch(
+            table.numeric,
+            table.hot,
+            self.labels,
+            self.orders,
+            size,
+            spec.scale,
+            settings,
+            self.starts,
+            fits.arrays,
+            fits.status,
+        )
+        return fits
+
+
+@kernel
+def labels_of(labels: Ints, rows: Ints) -> Ints:
+    chosen = np.empty(len(rows), np.int32)
+    for i, row in enumerate(rows):
+        chosen[i] = labels[row]
+    return chosen
+
+
+@kernel
+def _place(design: Design, column: int) -> int:
+    """Where a column of this subset's design is among all that the table could have."""
+    dense = design.dense.shape[1]
+    return column if column < dense else dense + design.levels[column - dense]
+
+
+@kernel
+def _fit_batch(
+    numeric: Floats,
+    hot: Ints,
+    labels: Ints,
+    orders: Ints,
+    size: int,
+    scale: bool,
+    settings: Settings,
+    starts: Floats,
+    arrays: tuple[Floats, Floats, Floats, Floats],
+    status: Flags,
+) -> None:
+    level_count, outputs = arrays[2].shape[1:]
+    for r in range(len(orders)):
+        rows = orders[r, :size]
+        # A free intercept absorbs the centring, which only helps the solver.
+        design = encode(numeric, hot, level_count, rows, scale, scale or settings.penalty > 0)
+        weights = np.empty((design.width, outputs))
+        for j in range(design.width):
+            for c in range(outputs):
+                weights[j, c] = starts[r, _place(design, j), c]
+        status[r] = minimise(design, labels_of(labels, rows), settings, weights)
+        store(design, weights, arrays, r)
+        # Weights that failed or ran away are a worse start than none.
+        for j in range(design.width):
+            for c in range(outputs):
+                starts[r, _place(design, j), c] = 0.0 if status[r] else weights[j, c]
