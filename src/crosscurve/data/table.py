@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -55,6 +56,19 @@ class Table:
     @cached_property
     def class_counts(self) -> NDArray[np.int64]:
         return np.bincount(self.labels, minlength=len(self.classes))
+
+    @property
+    def independent_rows(self) -> int:
+        """The rows of one group count as one."""
+        return len(self) if self.groups is None else int(self.groups.max()) + 1
+
+    def digest(self) -> str:
+        """A hash of the contents, whatever file they came from."""
+        digest = sha256(json.dumps([self.numeric.shape, self.levels, self.classes]).encode())
+        for values in (self.numeric, self.codes, self.labels, self.groups):
+            if values is not None:
+                digest.update(values.ravel().data)
+        return digest.hexdigest()[:16]
 
     def save(self, path: Path) -> None:
         names = np.array(json.dumps({"levels": self.levels, "classes": self.classes}))

@@ -1,0 +1,206 @@
+"""A block of work: some repeats of one task, at all their sizes, for every learner.
+
+Blocks are cut by the table and the schedule alone, and added up in order, so neither the
+workers nor the other learners change a number.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.learners import LearnerSpec
+from crosscurve.config.study import Metric
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.engine.schedule import Schedule
+from crosscurve.engine.scores import Scores
+from crosscurve.engine.splits import Draw, Splitter
+from crosscurve.learners.base import FAILED, UNUSABLE, Fits, Flags, learner_for, outputs
+from crosscurve.metrics import NEED_PROBABILITIES, log_probabilities, row_losses, slots_for
+
+MAX_UNITS = 2000
+# Predictions kept at each size, and the most repeats that they are spread over.
+KEPT_PREDICTIONS, _KEPT_REPEATS = 5000, 100
+# A block holds about this many scores, weights and row numbers, however many repeats there are.
+_BLOCK_CELLS, _BLOCK_REPEATS = 200_000, 50
+
+
+class Job:
+    """Everything that a worker needs for one task. It travels once."""
+
+    def __init__(
+        self,
+        table: Table,
+        schedule: Schedule,
+        learners: dict[str, LearnerSpec],
+        metrics: tuple[Metric, ...],
+    ) -> None:
+        self.table, self.schedule, self.learners, self.metrics = table, schedule, learners, metrics
+        self.splitter = Splitter(table, schedule)
+        groups = np.arange(len(table)) if table.groups is None else table.groups
+        # Shuffled, since a file's order could put one class in each unit.
+        units = np.random.default_rng(0).permutation(table.independent_rows) % MAX_UNITS
+        self.units = units[groups].astype(np.int32)
+        self.unit_count = int(units.max()) + 1
+
+    def blocks(self) -> list[range]:
+        schedule, classes = self.schedule, outputs(len(self.table.classes))
+        blocks = []
+        for start, stop in pairwise(sorted({0, *schedule.repeats})):
+            cells = (schedule.test_rows + self.table.width) * classes + 4 * self.sizes(stop)[-1]
+            most = min(max(_BLOCK_CELLS // cells, 1), _BLOCK_REPEATS)
+            cuts = np.linspace(start, stop, math.ceil((stop - start) / most) + 1).round()
+            blocks += [range(int(first), int(last)) for first, last in pairwise(cuts)]
+        return blocks
+
+    def sizes(self, repeats: int) -> list[int]:
+        """The sizes that get at least this many repeats."""
+        steps = zip(self.schedule.sizes, self.schedule.repeats, strict=True)
+        return [size for size, count in steps if count >= repeats]
+
+    def working_memory(self) -> int:
+        """About the most bytes that one worker needs, beyond the table."""
+        table, size = self.table, self.schedule.sizes[-1]
+        classes = outputs(len(table.classes))
+        design = size * (table.width + table.codes.shape[1] + 3 * classes + 10)
+        scores = self.schedule.test_rows * (2 * classes + len(self.metrics))
+        return 8 * (design + scores + 4 * table.width**2 + 25 * table.width * classes + 10**6)
+
+
+@dataclass
+class Tally:
+    """One learner's results over some repeats."""
+
+    per_repeat: Floats  # (sizes, metrics, repeats)
+    status: Flags  # (sizes, repeats)
+    sums: Floats  # (sizes, units, metrics + 1): the losses of each unit's rows, then their number
+    # For each size, pieces of (rows, predicted classes, log-confidences, log-probabilities).
+    kept: list[list[tuple[np.ndarray, ...]]]
+    problem: str = ""
+
+    @classmethod
+    def empty(cls, job: Job, repeats: int) -> "Tally":
+        sizes, metrics = len(job.schedule.sizes), len(job.metrics)
+        return cls(
+            np.full((sizes, metrics, repeats), np.nan),
+            np.zeros((sizes, repeats), np.uint8),
+            np.zeros((sizes, job.unit_count, metrics + 1)),
+            [[] for _ in range(sizes)],
+        )
+
+    def add(self, block: "Tally", repeats: range) -> None:
+        self.per_repeat[..., repeats.start : repeats.stop] = block.per_repeat
+        self.status[:, repeats.start : repeats.stop] = block.status
+        self.sums += block.sums
+        for pieces, more in zip(self.kept, block.kept, strict=True):
+            pieces += more
+        self.problem = self.problem or block.problem
+
+    def scores(self, job: Job) -> Scores:
+        sums, counts = self.sums[..., :-1], self.sums[..., -1:]
+        total = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        influence = (sums - counts * sums.sum(axis=1, keepdims=True) / total) / total
+        none = np.empty(0, np.int32)
+        no_probabilities = np.empty((0, len(job.table.classes)), np.float32)
+        pieces = [(none, none, none, np.empty(0, np.float32), no_probabilities)]
+        for size, kept in zip(job.schedule.sizes, self.kept, strict=True):
+            pieces += [(np.full(len(piece[0]), size, np.int32), *piece) for piece in kept]
+        return Scores(
+            self.per_repeat,
+            np.ascontiguousarray(influence.transpose(0, 2, 1), np.float32),
+            self.status,
+            self.problem,
+            *(np.concatenate(column) for column in zip(*pieces, strict=True)),
+        )
+
+
+def run_block(job: Job, repeats: range) -> dict[str, Tally]:
+    tallies = {name: Tally.empty(job, len(repeats)) for name in job.learners}
+    for draw in job.splitter.draws(repeats):
+        sizes = [job.schedule.sizes[step] for step in draw.steps]
+        for name, spec in job.learners.items():
+            batches = learner_for(spec).fit_sizes(spec, job.table, draw.orders, sizes, draw.seeds)
+            for step, fits in zip(draw.steps, batches, strict=True):
+                _record(job, draw, repeats, step, fits, tallies[name])
+    return tallies
+
+
+def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: Tally) -> None:
+    scores = fits.scores(job.table, draw.test)
+    status = tally.status[step]
+    status[:] = fits.status
+    tally.problem = tally.problem or fits.problem
+    _add_losses(
+        scores,
+        draw.test,
+        draw.test_counts,
+        job.table.labels,
+        job.units,
+        slots_for(job.metrics),
+        status,
+        tally.per_repeat[step],
+        tally.sums[step],
+    )
+    if not fits.probabilistic:
+        tally.per_repeat[step, [metric in NEED_PROBABILITIES for metric in job.metrics]] = np.nan
+        return
+
+    keeping = min(job.schedule.repeats[step], _KEPT_REPEATS)
+    usable = np.flatnonzero(status[: max(keeping - repeats.start, 0)] & UNUSABLE == 0)[:, None]
+    if usable.size:
+        # Evenly spaced test rows, from a different start in each repeat.
+        counts = draw.test_counts[usable]
+        places = np.arange(math.ceil(KEPT_PREDICTIONS / keeping))
+        picks = places * counts // np.minimum(counts, len(places)) + repeats.start + usable
+        repeat, place = np.nonzero(places < counts)
+        chosen = usable[repeat, 0], (picks % counts)[repeat, place]
+        tally.kept[step].append((draw.test[chosen], *_summarise(job, step, scores[chosen])))
+
+
+def _summarise(job: Job, step: int, scores: Floats) -> tuple[np.ndarray, ...]:
+    logs = log_probabilities(scores)
+    predicted = logs.argmax(axis=1)
+    # A float32 cannot hold every log of nearly zero.
+    logs = np.maximum(logs, -1e30).astype(np.float32)
+    shown = job.schedule.sizes[step] in job.schedule.shown_sizes
+    confidence = logs[np.arange(len(logs)), predicted]
+    return predicted.astype(np.int32), confidence, logs if shown else logs[:0].copy()
+
+
+@kernel
+def _add_losses(
+    scores: Floats,
+    test: Ints,
+    test_counts: Ints,
+    labels: Ints,
+    units: Ints,
+    slots: Ints,
+    status: Flags,
+    per_repeat: Floats,
+    sums: Floats,
+) -> None:
+    metrics = len(per_repeat)
+    losses, truth = np.empty((metrics, test.shape[1])), np.empty(test.shape[1], np.int32)
+    for r, count in enumerate(test_counts):
+        finite = count > 0
+        for score in scores[r, :count].ravel():
+            finite &= np.isfinite(score)
+        if not finite:
+            status[r] |= FAILED
+        if status[r] & UNUSABLE:
+            continue
+        for i in range(count):
+            truth[i] = labels[np.uint32(test[r, i])]
+        row_losses(scores[r, :count], truth[:count], slots, losses)
+        for i in range(count):
+            unit = np.uint32(units[np.uint32(test[r, i])])
+            for m in range(metrics):
+                sums[unit, m] += losses[m, i]
+            sums[unit, metrics] += 1.0
+        for m in range(metrics):
+            total = 0.0
+            for i in range(count):
+                total += losses[m, i]
+            per_repeat[m, r] = total / count

@@ -1,0 +1,77 @@
+"""From a task's parameters to the table and schedule that learners see."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crosscurve.config.study import Study, Task
+from crosscurve.data.description import Description
+from crosscurve.data.load import load
+from crosscurve.data.table import Table
+from crosscurve.engine.schedule import Schedule, make_schedule
+from crosscurve.errors import InputError
+
+
+def prepare(
+    study: Study,
+    task: Task,
+    seed: int,
+    repeats_scale: float = 1.0,
+    frame: pd.DataFrame | None = None,
+) -> tuple[Table, Description, Schedule]:
+    paper = study.protocol == "ng-jordan"
+    if paper and task.duplicates == "auto":
+        task = task.model_copy(update={"duplicates": "keep"})
+    table, description = load(task, frame)
+    if paper:
+        table, description = _as_in_the_paper(table, description)
+    learners = study.learners_for(len(table.classes))
+    if all(spec.family == "baseline" for spec in learners.values()):
+        raise InputError(f"no learner but a baseline applies to {len(table.classes)} classes")
+    return table, description, make_schedule(table, study, task, seed, repeats_scale)
+
+
+def _as_in_the_paper(table: Table, description: Description) -> tuple[Table, Description]:
+    """Drop rows with a missing cell, and rescale numbers to [0, 1] over the whole table."""
+    numeric, categorical = table.numeric.shape[1], table.codes.shape[1]
+    if len(table.classes) != 2:
+        raise InputError(
+            f"the ng-jordan protocol needs two classes, and {description.target} has "
+            f"{len(table.classes)}. Choose two with --classes or --one-vs-rest"
+        )
+    if numeric and categorical:
+        raise InputError(
+            "the ng-jordan protocol needs columns that are all continuous or all discrete, and "
+            f"this table has {numeric} continuous and {categorical} discrete. "
+            "Keep one kind with --use numeric or --use categorical"
+        )
+    if table.groups is not None:
+        raise InputError("the ng-jordan protocol draws single rows, so it cannot keep groups whole")
+
+    complete = ~np.isnan(table.numeric).any(axis=1)
+    for codes, levels in zip(table.codes.T, table.levels, strict=True):
+        if None in levels:
+            complete &= codes != levels.index(None)
+    counts = np.bincount(table.labels[complete], minlength=2)
+    if counts.min() < 2:
+        raise InputError(
+            "the ng-jordan protocol drops rows with a missing cell, which leaves "
+            f"{counts.min()} of class {table.classes[counts.argmin()]}. "
+            "Leave out the columns with most gaps with --drop"
+        )
+
+    numbers, codes, levels_left = table.numeric[complete], table.codes[complete], []
+    numbers -= numbers.min(axis=0)
+    numbers /= np.where((span := numbers.max(axis=0)) > 0, span, 1)
+    for column, levels in zip(codes.T, table.levels, strict=True):
+        occurring, column[:] = np.unique(column, return_inverse=True)
+        levels_left.append(tuple(levels[code] for code in occurring))
+    table = replace(
+        table, numeric=numbers, codes=codes, labels=table.labels[complete], levels=(*levels_left,)
+    )
+    incomplete = int((~complete).sum())
+    dropped = description.dropped | ({"a cell is missing": incomplete} if incomplete else {})
+    classes = dict(zip(table.classes, counts.tolist(), strict=True))
+    changes = {"rows": len(table), "dropped": dropped, "classes": classes}
+    return table, description.model_copy(update=changes)

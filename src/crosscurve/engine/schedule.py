@@ -1,0 +1,89 @@
+"""What a study will do on one table: the sizes, the repeats and the size of each part."""
+
+import math
+
+import numpy as np
+from pydantic import BaseModel
+
+from crosscurve.config.study import Protocol, Study, Task
+from crosscurve.data.table import Ints, Table
+from crosscurve.errors import InputError
+
+PAPER_REPEATS = 1000
+MOST_REPEATS, FEWEST_REPEATS = 200, 10
+# By default a size gets repeats until it has trained on this many rows in all.
+_TRAINING_ROWS = 100_000
+# More test rows than this would cost time and narrow no interval that anyone reads.
+MAX_TEST_ROWS = 20_000
+_FIRST_ROWS_A_CLASS = 3
+
+
+class Schedule(BaseModel, frozen=True):
+    protocol: Protocol
+    seed: int
+    sizes: tuple[int, ...]
+    repeats: tuple[int, ...]  # for each size; never rising
+    test_rows: int  # at most; the paper's protocol tests on all rows not trained on
+    validation_rows: int
+
+    @property
+    def shown_sizes(self) -> tuple[int, ...]:
+        """A small, a middle and the largest size: those that get reliability diagrams."""
+        count = len(self.sizes)
+        return tuple(sorted({self.sizes[i] for i in (count // 6, count // 2, -1)}))
+
+
+def class_sequence(table: Table) -> Ints:
+    """One class for each row, such that every prefix holds the classes in proportion.
+
+    It opens with one row of each class, so that no prefix that could hold them all lacks one.
+    """
+    counts = table.class_counts
+    turns = [np.append(-1, np.arange(1.5, count) / count) for count in counts]
+    classes = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return classes[np.argsort(np.concatenate(turns), kind="stable")]
+
+
+def make_schedule(
+    table: Table, study: Study, task: Task, seed: int, repeats_scale: float = 1.0
+) -> Schedule:
+    rows, classes = len(table), len(table.classes)
+    paper = study.protocol == "ng-jordan"
+    test = max(min(int(study.test * rows), MAX_TEST_ROWS), classes)
+    if table.groups is not None:
+        test = max(test, math.ceil(np.median(np.bincount(table.groups))))
+    validation = 0 if paper else min(int(study.validation * rows), MAX_TEST_ROWS)
+    spare = rows - test - validation
+    if spare < classes:
+        raise InputError(
+            f"{rows} rows are too few to set {test + validation} aside "
+            f"and train on all {classes} classes"
+        )
+
+    first = classes if paper else _FIRST_ROWS_A_CLASS * classes
+    sizes = task.sizes or study.sizes or _default_sizes(first, spare)
+    largest = rows - 1 if paper else spare
+    if sizes[0] < classes or sizes[-1] > largest:
+        raise InputError(
+            f"sizes must lie between {classes} (one row of each class) and {largest} "
+            f"(what {rows} rows can spare), not {sizes[0] if sizes[0] < classes else sizes[-1]}"
+        )
+    asked = study.repeats or (PAPER_REPEATS if paper else None)
+    repeats = [max(2, round((asked or _default_repeats(size)) * repeats_scale)) for size in sizes]
+    return Schedule(
+        protocol=study.protocol,
+        seed=seed,
+        sizes=sizes,
+        repeats=tuple(repeats),
+        test_rows=rows - sizes[0] if paper else test,
+        validation_rows=validation,
+    )
+
+
+def _default_sizes(first: int, last: int) -> tuple[int, ...]:
+    steps = max(0, round(2 * math.log2(last / first)))
+    return (*(round(first * 2 ** (step / 2)) for step in range(steps)), last)
+
+
+def _default_repeats(size: int) -> int:
+    return min(max(int(round(_TRAINING_ROWS / size, -1)), FEWEST_REPEATS), MOST_REPEATS)

@@ -1,0 +1,41 @@
+"""What fitting leaves behind: enough for every interval and diagram, without a refit."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscurve.data.table import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One learner on one task.
+
+    A unit is a row or a group; a large table's are pooled into a fixed number of units.
+    """
+
+    per_repeat: Floats  # (sizes, metrics, repeats); NaN where there is no usable fit
+    # (sizes, metrics, units): each unit's share of the mean, less its due. Their squares sum to
+    # the variance that comes from the table being a sample.
+    influence: NDArray[np.float32]
+    status: NDArray[np.uint8]  # (sizes, repeats)
+    problem: str
+
+    # A sample of predictions, pooled over repeats. Empty for a learner without probabilities.
+    size: Ints  # (predictions,)
+    row: Ints
+    predicted: Ints
+    log_confidence: NDArray[np.float32]
+    # (predictions at the schedule's shown sizes, classes), in the same order
+    log_probabilities: NDArray[np.float32]
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as stored:
+            return cls(**{**stored, "problem": stored["problem"].item()})

@@ -1,0 +1,189 @@
+"""The rows that each repeat trains and tests on.
+
+They follow from the seed and the repeat alone, so every learner and worker sees the same.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.data.table import Ints, Table
+from crosscurve.engine.schedule import Schedule, class_sequence
+from crosscurve.learners.base import Seeds
+
+_ROWS_STREAM, _LEARNER_STREAM = range(2)
+TRAIN, TEST, VALIDATION = range(3)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Nested training sets and their test rows, for a batch of repeats."""
+
+    steps: range  # which of the schedule's sizes it serves
+    orders: Ints  # (repeats, largest size): a training set is a prefix
+    test: Ints  # (repeats, most test rows)
+    test_counts: Ints  # (repeats,): groups make them unequal, and the rest of `test` is padding
+    seeds: Seeds  # (repeats,), for learners that draw random numbers
+
+
+class Splitter:
+    def __init__(self, table: Table, schedule: Schedule) -> None:
+        self.table, self.schedule = table, schedule
+        self.sequence = class_sequence(table)
+        groups = np.arange(len(table)) if table.groups is None else table.groups
+        self.members = np.argsort(groups, kind="stable").astype(np.int32)
+        self.group_starts = np.cumsum(np.append(0, np.bincount(groups)), dtype=np.int32)
+        ends = np.cumsum([0, schedule.test_rows, schedule.validation_rows])
+        shares = [np.bincount(self.sequence[:end], minlength=len(table.classes)) for end in ends]
+        self.quotas = np.diff(shares, axis=0).astype(np.int32)
+
+    def draws(self, repeats: range) -> Iterator[Draw]:
+        """The splits of `repeats`, at each size that has that many."""
+        schedule = self.schedule
+        steps = range(sum(count >= repeats.stop for count in schedule.repeats))
+        if schedule.protocol == "holdout":
+            yield self._holdout(repeats, steps)
+        else:
+            yield from (self._paper(repeats, step) for step in steps)
+
+    def parts(self, repeat: int) -> Ints:
+        """Whether each row is TRAIN, TEST or VALIDATION in a repeat of the holdout protocol."""
+        return self._split(self._seeds(range(repeat, repeat + 1), _ROWS_STREAM)[0])
+
+    def _split(self, seed: np.uint32) -> Ints:
+        labels = self.table.labels
+        return _assign_parts(labels, self.members, self.group_starts, self.quotas, seed)
+
+    def _seeds(self, repeats: range, *stream: int) -> Seeds:
+        sequence = np.random.SeedSequence(self.schedule.seed, spawn_key=stream)
+        return sequence.generate_state(repeats.stop, np.uint32)[repeats.start :].astype(np.uint32)
+
+    def _holdout(self, repeats: range, steps: range) -> Draw:
+        orders = np.empty((len(repeats), self.schedule.sizes[steps[-1]]), np.int32)
+        test = np.zeros((len(repeats), self.schedule.test_rows), np.int32)
+        counts = np.empty(len(repeats), np.int32)
+        labels, classes = self.table.labels, len(self.table.classes)
+        for r, seed in enumerate(self._seeds(repeats, _ROWS_STREAM)):
+            parts = self._split(seed)
+            counts[r] = _deal(labels, classes, parts, self.sequence, orders[r], test[r])
+        return Draw(steps, orders, test, counts, self._seeds(repeats, _LEARNER_STREAM))
+
+    def _paper(self, repeats: range, step: int) -> Draw:
+        size = self.schedule.sizes[step]
+        seeds = self._seeds(repeats, _ROWS_STREAM, size)
+        orders, test = _random_subsets(self.table.labels, size, seeds)
+        counts = np.full(len(repeats), test.shape[1], np.int32)
+        seeds = self._seeds(repeats, _LEARNER_STREAM, size)
+        return Draw(range(step, step + 1), orders, test, counts, seeds)
+
+
+@kernel
+def _shuffle(values: Ints) -> None:
+    for i in range(len(values) - 1, 0, -1):
+        j = int(np.random.random() * (i + 1))
+        values[i], values[j] = values[j], values[i]
+
+
+@kernel
+def _assign_parts(labels: Ints, members: Ints, starts: Ints, quotas: Ints, seed: np.uint32) -> Ints:
+    """Fill the test part, then the validation part, with whole groups in random order.
+
+    The first pass keeps to each class's quota, which single rows fill exactly. The second
+    fills the room that groups leave. Each class always keeps a training row.
+    """
+    np.random.seed(seed)
+    classes = quotas.shape[1]
+    order = np.empty(len(starts) - 1, np.int32)
+    for group in range(len(order)):
+        order[group] = group
+    _shuffle(order)
+    parts, training = np.zeros(len(labels), np.int32), np.zeros(classes, np.int32)
+    for k in labels:
+        training[k] += 1
+    for part in range(TEST, VALIDATION + 1):
+        room = quotas[part - TEST].copy()
+        total_room = room.sum()
+        for attempt in range(2):
+            for group in order:
+                if total_room == 0:
+                    break
+                first, last = starts[group], starts[group + 1]
+                if last - first > total_room or parts[members[first]] != TRAIN:
+                    continue
+                fits = True
+                for i in range(first, last):
+                    k = labels[members[i]]
+                    room[k] -= 1
+                    training[k] -= 1
+                    fits &= training[k] > 0 and (room[k] >= 0 or attempt > 0)
+                for i in range(first, last):
+                    if fits:
+                        parts[members[i]] = part
+                        total_room -= 1
+                    else:
+                        room[labels[members[i]]] += 1
+                        training[labels[members[i]]] += 1
+    return parts
+
+
+@kernel
+def _deal(labels: Ints, classes: int, parts: Ints, sequence: Ints, order: Ints, test: Ints) -> int:
+    """Write the training rows, stratified and shuffled, and the test rows; count the latter.
+
+    The random stream carries on from `_assign_parts`, which this thread has just run.
+    """
+    ends = np.zeros(classes, np.int32)
+    for row, k in enumerate(labels):
+        ends[k] += parts[row] == TRAIN
+    for k in range(1, classes):
+        ends[k] += ends[k - 1]
+    pool, following, tested = np.empty(ends[-1], np.int32), ends.copy(), 0
+    for row, k in enumerate(labels):
+        if parts[row] == TRAIN:
+            following[k] -= 1
+            pool[following[k]] = row
+        elif parts[row] == TEST:
+            test[tested] = row
+            tested += 1
+    dealt = 0
+    for k in sequence:
+        if dealt == len(order):
+            break
+        if following[k] < ends[k]:
+            pick = following[k] + int(np.random.random() * (ends[k] - following[k]))
+            order[dealt], pool[pick] = pool[pick], pool[following[k]]
+            following[k] += 1
+            dealt += 1
+    return tested
+
+
+@kernel
+def _random_subsets(labels: Ints, size: int, seeds: Seeds) -> tuple[Ints, Ints]:
+    """Uniform subsets, drawn again until they hold both classes, and the rows left over."""
+    rows = len(labels)
+    orders = np.empty((len(seeds), size), np.int32)
+    test = np.empty((len(seeds), rows - size), np.int32)
+    chosen = np.zeros(rows, np.bool_)
+    for r, seed in enumerate(seeds):
+        np.random.seed(seed)
+        while True:
+            taken = second_class = 0
+            while taken < size:
+                row = int(np.random.random() * rows)
+                if not chosen[row]:
+                    chosen[row], orders[r, taken] = True, row
+                    taken += 1
+                    second_class += labels[row]
+            if 0 < second_class < size:
+                break
+            for row in orders[r]:
+                chosen[row] = False
+        tested = 0
+        for row in range(rows):
+            if not chosen[row]:
+                test[r, tested] = row
+                tested += 1
+            chosen[row] = False
+    return orders, test
