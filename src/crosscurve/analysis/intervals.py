@@ -1,0 +1,60 @@
+"""Means with intervals that allow for the table being a finite sample.
+
+    variance = 1.5 · variance over rows / rows + variance over repeats / repeats + 1 / rows²
+
+The spread over repeats alone shrinks to nothing as repeats grow. The first term does not. Its
+factor stands for the rows' second role, as training data, and is checked by simulation in
+benchmarks/coverage.py. The last keeps an interval open when no row was ever wrong.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from crosscurve.data.table import Floats
+from crosscurve.engine.scores import Scores
+
+ALPHA = 0.05
+_ROW_FACTOR = 1.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One value for each size; NaN where fewer than two repeats were usable."""
+
+    mean: Floats
+    standard_error: Floats
+    freedom: Floats
+    repeats: np.ndarray
+
+    def interval(self, alpha: float | Floats = ALPHA) -> tuple[Floats, Floats]:
+        half_width = stdtrit(self.freedom, 1 - alpha / 2) * self.standard_error
+        return self.mean - half_width, self.mean + half_width
+
+
+def estimate(scores: Scores, metric: int, independent_rows: int) -> Estimate:
+    return _estimate(scores.per_repeat[:, metric], scores.influence[:, metric], independent_rows)
+
+
+def difference(first: Scores, second: Scores, metric: int, independent_rows: int) -> Estimate:
+    """first − second, paired by repeat and by row."""
+    return _estimate(
+        first.per_repeat[:, metric] - second.per_repeat[:, metric],
+        first.influence[:, metric] - second.influence[:, metric],
+        independent_rows,
+    )
+
+
+def _estimate(per_repeat: Floats, influence: np.ndarray, independent_rows: int) -> Estimate:
+    repeats = np.isfinite(per_repeat).sum(axis=1)
+    count = np.where(repeats > 1, repeats, np.nan)
+    mean = np.nansum(per_repeat, axis=1) / count
+    over_repeats = np.nansum((per_repeat - mean[:, None]) ** 2, axis=1) / (count - 1) / count
+    units = max(influence.shape[1], 2)
+    squares = (influence.astype(np.float64) ** 2).sum(axis=1)
+    over_rows = _ROW_FACTOR * squares * units / (units - 1) + 1 / independent_rows**2
+    variance = over_rows + over_repeats
+    # Satterthwaite: few groups, or few repeats, widen the interval.
+    freedom = variance**2 / (over_rows**2 / (units - 1) + over_repeats**2 / (count - 1))
+    return Estimate(mean, np.sqrt(variance), freedom, repeats)
