@@ -1,0 +1,25 @@
+"""Curves with intervals, verdicts, crossovers and distances to published curves."""
+
+from pathlib import Path
+
+from crosscurve.analysis.replication import against_published, read_published
+from crosscurve.analysis.results import Results
+from crosscurve.analysis.task import analyse
+from crosscurve.config.params import Params
+from crosscurve.stages import paths
+from crosscurve.stages.stored import load_description, load_job, load_scores
+
+
+def run(params: Params, name: str) -> None:
+    study, parts = params.studies[name], []
+    for task in study.active_tasks:
+        job = load_job(name, study, task)
+        results = analyse(
+            name, task, job, load_description(name, task), load_scores(name, task, job)
+        )
+        parts.append(results)
+        if study.reference:
+            published = read_published(Path(study.reference))
+            tables = against_published(task, results.tables["curves"], published)
+            parts.append(Results.of_task(name, task, tables))
+    Results.join(parts).save(paths.fresh_output("analysis", name))
