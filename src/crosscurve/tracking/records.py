@@ -1,0 +1,195 @@
+"""What each run holds, as plain values: results in, records out."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from crosscurve.analysis.results import Results, Tables, TaskResult
+
+# Values by step. A curve's steps are training sizes; a final figure has the one step 0.
+Series = dict[int, float]
+
+_CROSSOVER = ("crossover", "crossover_low", "crossover_high")
+# MLflow cannot overwrite these, so other values in them are another setting.
+_FIXED_TABLES = ("curves", "comparisons", "fits", "published")
+_LONGEST_VALUE = 6000
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str  # unique within a setting
+    params: dict[str, str]
+    tags: dict[str, str]
+    metrics: dict[str, Series]
+    # Figures are slow to draw, so a hash of what they show stands for them until they are needed.
+    files: Callable[[], dict[str, bytes]]
+    files_hash: str
+
+    @property
+    def content_hash(self) -> str:
+        return _hash(self.tags, self.metrics, self.files_hash)
+
+
+def setting_id(results: Results, settings: dict[str, Any]) -> str:
+    """A name for what was fitted and what came of it, whatever the title and the bins."""
+    tasks = [
+        task.model_dump(include={"study", "task", "data_hash", "schedule", "learners"})
+        for task in results.tasks
+    ]
+    tables = [results.tables[name].to_csv() for name in _FIXED_TABLES if name in results.tables]
+    return _hash(settings, tasks, tables)[:8]
+
+
+def learner_records(results: Results, settings: dict[str, Any]) -> Iterator[Record]:
+    by_task = {
+        name: dict(iter(table.groupby(["study", "task"]))) for name, table in results.tables.items()
+    }
+    for task in results.tasks:
+        tables = {
+            name: parts[task.study, task.task]
+            for name, parts in by_task.items()
+            if (task.study, task.task) in parts
+        }
+        for learner in task.learners:
+            yield _learner_record(results, task, learner, tables, settings)
+
+
+def summary_record(results: Results, settings: dict[str, Any], title: str, report: Path) -> Record:
+    files = {
+        "report.html": report.read_bytes(),
+        "curves.csv": results.tables["curves"].to_csv(index=False).encode(),
+    }
+    studies = dict.fromkeys(task.study for task in results.tasks)
+    verdicts = results.tables["comparisons"]["verdict"].value_counts()
+    finals = {"tasks": len(results.tasks), **_fit_counts(results.tables["fits"])}
+    finals |= {f"verdicts_{verdict}": count for verdict, count in verdicts.items()}
+    return Record(
+        name="report",
+        params=_flat(settings | {"study": ", ".join(studies)}),
+        tags=_flat({"kind": "summary", "title": title, "study": ", ".join(studies)}),
+        metrics=_finite({key: {0: value} for key, value in finals.items()}),
+        files=lambda: files,
+        files_hash=sha256(files["report.html"]).hexdigest(),
+    )
+
+
+def _learner_record(
+    results: Results, task: TaskResult, learner: str, tables: Tables, settings: dict[str, Any]
+) -> Record:
+    own = {
+        name: rows
+        for name, table in tables.items()
+        if "learner" in table and len(rows := table[table["learner"] == learner])
+    }
+    info, schedule = task.learners[learner], task.schedule
+    place = {"study": task.study, "task": task.task, "learner": learner}
+    params = settings | info.options | place | schedule.model_dump()
+    params |= {"model": info.model, "family": info.family, "data": task.data.source}
+    params |= {"rows": task.data.rows, "classes": len(task.data.classes)}
+    tags = place | {"kind": "curve", "data_hash": task.data_hash}
+    curves, finals = _curves(own)
+
+    for number, (opponent, pair) in enumerate(_pairs(tables, learner)):
+        # The first opponent also fills the plain keys, so that one column sorts all runs.
+        for suffix in [f"_vs_{opponent}"] if number else ["", f"_vs_{opponent}"]:
+            finals |= {key + suffix: pair[key] for key in _CROSSOVER}
+            tags[f"verdict{suffix}"] = pair["verdict"]
+        tags.setdefault("compared_with", opponent)
+    if "reliability" in own:
+        # Each number of bins gets a curve of its own, since a logged curve cannot be replaced.
+        tags["bins"] = str(own["reliability"]["bin_low"].nunique())
+        curves[f"ece_{tags['bins']}_bins"] = _series(own["calibration"], "ece")
+        finals["final_calibration_error"] = own["calibration"]["ece"].iloc[-1]
+
+    drawn = [
+        own[name].select_dtypes("number") for name in ("reliability", "isotonic") if name in own
+    ]
+    return Record(
+        name="/".join(place.values()),
+        params=_flat(params),
+        tags=_flat(tags),
+        metrics=_finite(curves | {key: {0: value} for key, value in finals.items()}),
+        files=partial(_figures, results, task, learner),
+        files_hash=_hash([table.to_numpy(float).round(9).tolist() for table in drawn]),
+    )
+
+
+def _curves(own: Tables) -> tuple[dict[str, Series], dict[str, Any]]:
+    """One learner's curves, and its final figures."""
+    curves: dict[str, Series] = {}
+    finals = _fit_counts(own["fits"])
+    # A learner whose every fit failed has no curves.
+    for metric, rows in own["curves"].groupby("metric") if "curves" in own else ():
+        curves[metric] = _series(rows, "mean")
+        finals[f"final_{metric}"] = rows["mean"].iloc[-1]
+        if metric == "error":
+            curves |= {f"error_{bound}": _series(rows, bound) for bound in ("low", "high")}
+            finals["final_size"] = rows["size"].iloc[-1]
+    if (points := own.get("published")) is not None:
+        curves["published_error"] = _series(points, "published")
+        finals["published_distance"] = (points["mean"] - points["published"]).abs().mean()
+    return curves, finals
+
+
+def _pairs(tables: Tables, learner: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for pair in tables.get("comparisons", pd.DataFrame()).to_dict("records"):
+        for side, other in (("generative", "discriminative"), ("discriminative", "generative")):
+            if pair[side] == learner:
+                yield pair[other], pair
+
+
+def _fit_counts(fits: pd.DataFrame) -> dict[str, Any]:
+    return {"fits": fits["fits"].sum()} | {
+        f"{outcome}_fits": fits[outcome].sum() for outcome in ("failed", "unconverged", "separated")
+    }
+
+
+def _figures(results: Results, task: TaskResult, learner: str) -> dict[str, bytes]:
+    from crosscurve.report.calibration import reliability_figure
+    from crosscurve.report.drawing import to_svg
+
+    figure = reliability_figure(results, task.study, task.task, learner)
+    return {} if figure is None else {"reliability.svg": to_svg(figure).encode()}
+
+
+def _series(rows: pd.DataFrame, column: str) -> Series:
+    return dict(zip(rows["size"], rows[column], strict=True))
+
+
+def _finite(metrics: dict[str, Series]) -> dict[str, Series]:
+    """MLflow stores infinity as 1.8e308, and a fractional step breaks its search."""
+    return {
+        _key(name): points
+        for name, series in metrics.items()
+        if (points := {int(s): float(v) for s, v in series.items() if pd.notna(v) and v < math.inf})
+    }
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}.")
+        else:
+            # A list of equal values, as the repeats at each size may be, reads as that value.
+            items = [*map(str, value)] if isinstance(value, list | tuple) else [str(value)]
+            text = items[0] if len(set(items)) == 1 else ", ".join(items)
+            flat[_key(f"{prefix}{name}")] = text[:_LONGEST_VALUE]
+    return flat
+
+
+def _key(name: str) -> str:
+    """MLflow refuses most punctuation in a key."""
+    return re.sub(r"[^\w.-]", "_", name)[:250]
+
+
+def _hash(*values: Any) -> str:
+    return sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
