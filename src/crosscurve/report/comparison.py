@@ -1,0 +1,66 @@
+"""The results of one table, as `compare` gives them: in words, figures, a notebook and a folder."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from crosscurve.analysis.results import Results
+from crosscurve.report import answer, files
+from crosscurve.report.calibration import calibration_error_chart, reliability_chart
+from crosscurve.report.curves import curves_chart, pair_chart
+from crosscurve.report.drawing import draw
+from crosscurve.report.scope import TaskScope, tasks_of
+from crosscurve.report.summary import task_summary
+
+
+def _only_task(results: Results) -> TaskScope:
+    (task,) = tasks_of(results)
+    return task
+
+
+def summary(results: Results) -> dict[str, Any]:
+    """The content of summary.json."""
+    return task_summary(_only_task(results))
+
+
+def sentences(results: Results) -> list[str]:
+    """The answer in plain words. The recommendation comes last."""
+    task = _only_task(results)
+    return [
+        answer.reading(task),
+        *answer.verdicts(task),
+        answer.more_labels(task),
+        answer.trust(task),
+        f"Recommendation: {answer.choice(task)} {answer.reason(task)}",
+    ]
+
+
+def final_table(results: Results) -> pd.DataFrame:
+    """Learners (the index) × metrics and `ece` at the largest size; NaN where there is none."""
+    return _only_task(results).final
+
+
+def figures(results: Results) -> dict[str, Figure]:
+    task = _only_task(results)
+    charts = {
+        "curves": curves_chart(task, "error"),
+        **{f"difference_{g}_{d}": pair_chart(task, (g, d), "error") for g, d in task.pairs},
+        "calibration": calibration_error_chart(task) if len(task.table("calibration")) else None,
+        **{f"reliability_{name}": reliability_chart(task, name) for name in task.contenders},
+    }
+    return {name: draw(chart) for name, chart in charts.items() if chart}
+
+
+def notebook_html(results: Results) -> str:
+    from html import escape
+
+    return "".join(f"<p>{escape(s)}</p>" for s in sentences(results))
+
+
+def write_comparison(results: Results, folder: Path, title: str) -> None:
+    """Write report.html, curves.csv and summary.json, with tables/ and figures/ beside them."""
+    written = files.table_files(results) | {"report.html": notebook_html(results)}
+    written["curves.csv"] = written["tables/curves.csv"]
+    files.write(folder, written | {"summary.json": files.to_json(summary(results))})

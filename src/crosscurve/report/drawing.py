@@ -1,0 +1,155 @@
+"""Charts as matplotlib figures, without pyplot and whatever the user's own settings."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullLocator
+
+from crosscurve.report.chart import Chart, Mark, Panel, Style, is_line
+from crosscurve.report.palette import GRID, INK, MUTED
+from crosscurve.report.words import shortened, width
+
+# A length of 1 is a point here and a pixel in the page's script. The layout is plain arithmetic,
+# since matplotlib's layout engines would double the time.
+_WIDTH, _EDGE, _LETTER = 860, 14, 6.8
+_ABOVE_PANEL, _BELOW_PANEL, _LEGEND_ROW = 28, 48, 20
+_MARKERS = {"": "", "circle": "o", "square": "s", "diamond": "D"}
+_CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
+_SETTINGS = {
+    "font.size": 12,
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.parse_math": False,
+    "text.color": INK,
+    "lines.scale_dashes": False,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": MUTED,
+    "svg.fonttype": "none",  # the viewer draws the text, in any script
+    "svg.hashsalt": "crosscurve",
+}
+
+
+@contextmanager
+def _settings(**more: Any) -> Iterator[None]:
+    with matplotlib.style.context(["default", _SETTINGS | more]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def to_svg(figure: Figure) -> str:
+    """The same figure always gives the same text."""
+    text = io.StringIO()
+    with _settings():
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    # DejaVu Sans ships with matplotlib, so it measures alike everywhere; few viewers have it.
+    return text.getvalue().replace("font-family: 'DejaVu Sans'", "font-family: Helvetica, Arial")
+
+
+def draw(chart: Chart) -> Figure:
+    labels = [shortened(label, 44) for label in chart.legend]
+    entry = 50 + _LETTER * max(map(width, labels), default=0)
+    fits_one_row = sum(50 + _LETTER * width(label) for label in labels) < _WIDTH
+    legend_columns = max(len(labels) if fits_one_row else int(_WIDTH // entry), 1)
+    top = 40 + _LEGEND_ROW * math.ceil(len(labels) / legend_columns)
+    cell_width = (_WIDTH - _EDGE) / chart.columns
+    cell_height = _ABOVE_PANEL + chart.height + _BELOW_PANEL
+    height = top + cell_height * math.ceil(len(chart.panels) / chart.columns)
+    left = 36 + _LETTER * max((width(t) for p in chart.panels for _, t in p.y.ticks), default=0)
+
+    with _settings(**{"font.family": _fonts(chart)}):
+        # Opaque, so that the figure reads on a dark page too.
+        figure = Figure((_WIDTH / 72, height / 72), facecolor="white")
+        title = shortened(chart.title, 92)
+        figure.text(_EDGE / _WIDTH, 1 - 24 / height, title, size=14, weight="bold")
+        if labels:
+            figure.legend(
+                [_swatch(mark) for mark in chart.legend.values()],
+                labels,
+                loc="upper left",
+                bbox_to_anchor=(_EDGE / _WIDTH, 1 - 38 / height),
+                ncols=legend_columns,
+                frameon=False,
+                borderpad=0,
+                borderaxespad=0,
+                columnspacing=1.3,
+                handletextpad=0.5,
+            )
+        for index, panel in enumerate(chart.panels):
+            row, column = divmod(index, chart.columns)
+            x, y = column * cell_width + left, height - top - (row + 1) * cell_height + _BELOW_PANEL
+            box = (x / _WIDTH, y / height, (cell_width - left - 6) / _WIDTH, chart.height / height)
+            _draw_panel(figure.add_axes(box), panel, int((cell_width - left) / _LETTER))
+    return figure
+
+
+def _fonts(chart: Chart) -> list[str]:
+    text = chart.title + "".join([*chart.legend, *(panel.title for panel in chart.panels)])
+    installed = fontManager.get_font_names() if width(text) > len(text) else []
+    return ["sans-serif", *(font for font in _CHINESE_FONTS if font in installed)]
+
+
+def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
+    axes.set_autoscale_on(False)
+    if panel.x.log:
+        axes.set_xscale("log")
+    axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), axisbelow=True)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(color=MUTED, labelcolor=MUTED, labelsize=11, left=False)
+    for axis, wanted in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
+        axis.set_minor_locator(NullLocator())
+        axis.set_ticks([at for at, _ in wanted.ticks], [label for _, label in wanted.ticks])
+        axis.set_label_text(wanted.label, size=11)
+    axes.xaxis.set_label_coords(0.5, -26 / (axes.bbox.height * 72 / axes.figure.dpi))
+    axes.grid(axis="y", color=GRID)
+    axes.set_title(shortened(panel.title, letters), loc="left", size=12, y=1)
+    for mark in panel.marks:
+        _draw_mark(axes, mark)
+
+
+def _draw_mark(axes: Axes, mark: Mark) -> None:
+    fill: dict[str, Any] = {"color": mark.style.colour, "alpha": mark.style.shade}
+    x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
+    if mark.kind == "span":
+        axes.axvspan(x[0], x[1], linewidth=0, **fill)
+    elif mark.kind == "bars":
+        half = 0.45 / len(x)
+        edges = np.stack([x - half, x + half, x + half], axis=1).ravel()
+        axes.fill_between(edges, np.outer(y, [1, 1, np.nan]).ravel(), linewidth=0, **fill)
+        for at, top, count in zip(x, y, mark.count, strict=True):
+            if count and len(x) <= 12:
+                axes.text(at, top + 0.01, f"{count:.0f}", size=8, color=MUTED, ha="center")
+    else:
+        if len(mark.low):
+            # The outline keeps the band of a single size visible.
+            axes.fill_between(x, np.asarray(mark.low), np.asarray(mark.high), linewidth=1, **fill)
+        if len(y):
+            axes.add_line(Line2D(x, y, **_line(mark.style)))
+
+
+def _line(style: Style) -> dict[str, Any]:
+    return {
+        "color": style.colour,
+        "linewidth": style.width,
+        "linestyle": "none" if not style.width else (0, style.dash) if style.dash else "-",
+        "marker": _MARKERS[style.marker],
+        "markersize": style.size,
+        "markeredgewidth": 1 if style.hollow else 0,
+        "markerfacecolor": "white" if style.hollow else style.colour,
+    }
+
+
+def _swatch(mark: Mark) -> Artist:
+    if is_line(mark):
+        return Line2D([], [], **_line(mark.style))
+    return Patch(color=mark.style.colour, alpha=mark.style.shade, linewidth=0)

@@ -1,0 +1,106 @@
+"""Results cut up by study and task, as the sections read them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from crosscurve.analysis.results import Results, TaskResult
+from crosscurve.report.chart import Style
+from crosscurve.report.palette import styles
+
+
+@dataclass
+class TaskScope:
+    result: TaskResult
+    everything: Results
+    label: str  # tells the task from all others in the report
+
+    @property
+    def name(self) -> str:
+        return self.result.task
+
+    @property
+    def largest(self) -> int:
+        return self.result.schedule.sizes[-1]
+
+    @property
+    def contenders(self) -> list[str]:
+        """The learners that are not baselines."""
+        return [name for name, info in self.result.learners.items() if info.family != "baseline"]
+
+    @cached_property
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def table(self, name: str, **equal: object) -> pd.DataFrame:
+        """This task's rows of a table, or those of them that have the values given."""
+        if name not in self._tables:
+            whole = self.everything.tables[name]
+            self._tables[name] = _where(whole, study=self.result.study, task=self.name)
+        return _where(self._tables[name], **equal)
+
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        chosen = styles(
+            (name, info.family)
+            for task in self.everything.tasks
+            for name, info in task.learners.items()
+        )
+        return {name: chosen[name, info.family] for name, info in self.result.learners.items()}
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(["error", *self.table("curves")["metric"]]))
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        rows = self.table("comparisons")
+        return list(zip(rows["generative"], rows["discriminative"], strict=True))
+
+    def of_pair(self, name: str, pair: tuple[str, str], metric: str = "error") -> pd.DataFrame:
+        return self.table(name, generative=pair[0], discriminative=pair[1], metric=metric)
+
+    @cached_property
+    def final(self) -> pd.DataFrame:
+        """Learners × metrics and `ece`, at the largest size; NaN where there is no result."""
+        means = self.table("curves", size=self.largest).pivot(
+            index="learner", columns="metric", values="mean"
+        )
+        learners = pd.Index(list(self.result.learners), name="learner")
+        final = means.reindex(index=learners, columns=self.metrics).rename_axis(columns=None)
+        ece = self.table("calibration", size=self.largest).set_index("learner")["ece"]
+        return final.assign(ece=ece).astype(float)
+
+    def has_arbitrary_scale(self, learner: str) -> bool:
+        """A hyperplane drawn at random fixes the predicted class, but not the probability."""
+        return self.result.learners[learner].options.get("separation") == "random"
+
+
+@dataclass
+class StudyScope:
+    name: str
+    tasks: list[TaskScope]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """This study's rows of a table; none if no study has that table."""
+        whole = self.tasks[0].everything.tables.get(name)
+        return pd.DataFrame() if whole is None else _where(whole, study=self.name)
+
+
+def studies_of(results: Results) -> list[StudyScope]:
+    studies = {task.study: StudyScope(task.study, []) for task in results.tasks}
+    for task in results.tasks:
+        label = f"{task.task} ({task.study})" if len(studies) > 1 else task.task
+        studies[task.study].tasks.append(TaskScope(task, results, label))
+    return list(studies.values())
+
+
+def tasks_of(results: Results) -> list[TaskScope]:
+    return [task for study in studies_of(results) for task in study.tasks]
+
+
+def _where(table: pd.DataFrame, **equal: object) -> pd.DataFrame:
+    for column, value in equal.items():
+        table = table[table[column] == value]
+    return table

@@ -1,0 +1,64 @@
+"""The results for scripts: summary.json of one table, and metrics.json of the pipeline."""
+
+from typing import Any
+
+import pandas as pd
+
+from crosscurve.report import answer
+from crosscurve.report.files import plain
+from crosscurve.report.scope import StudyScope, TaskScope
+from crosscurve.report.tally import agreement, outcomes
+
+FORMAT = 1
+
+
+def task_summary(task: TaskScope) -> dict[str, Any]:
+    result, data = task.result, task.result.data
+    summary = {
+        "format": FORMAT,
+        "data": {
+            "source": data.source,
+            "target": data.target,
+            "rows": data.rows,
+            "rows_dropped": sum(data.dropped.values()),
+            "dropped": data.dropped,
+            "classes": data.classes,
+            "columns": {column.name: column.kind for column in data.columns},
+        },
+        "schedule": result.schedule.model_dump(),
+        "signal": result.signal,
+        "obstacle": result.obstacle,
+        "final": task.final.to_dict("index"),
+        "comparisons": [_comparison(row) for row in task.table("comparisons").to_dict("records")],
+        "recommendation": result.recommendation.model_dump(),
+        "warnings": answer.warnings(task),
+    }
+    return plain(summary)
+
+
+def _comparison(row: dict[Any, Any]) -> dict[str, Any]:
+    keys = ("generative", "discriminative", "metric", "verdict")
+    crossover = {
+        "size": row["crossover"],
+        "low": row["crossover_low"],
+        "high": row["crossover_high"],
+    }
+    return {key: row[key] for key in (*keys, "ahead_at_first", "ahead_at_largest")} | {
+        "crossover": None if pd.isna(row["crossover"]) else crossover
+    }
+
+
+def study_metrics(study: StudyScope) -> dict[str, Any]:
+    """Task → learner → final figures. No task's name can clash with the key '(all)'."""
+    headline: dict[str, Any] = {"pairs": outcomes(study.tasks)}
+    if match := agreement(study):
+        headline["replication"] = {
+            "mean_distance": match.mean_distance,
+            "worst_distance": match.worst_distance,
+            "clear_winners": match.clear_winners,
+            "same_winners": match.same_winners,
+        }
+    return {"(all)": headline} | {
+        task.name: {learner: row.dropna().to_dict() for learner, row in task.final.iterrows()}
+        for task in study.tasks
+    }

@@ -1,0 +1,93 @@
+"""Numbers and names as they appear in sentences."""
+
+import re
+from collections.abc import Iterable
+from unicodedata import east_asian_width
+
+import pandas as pd
+
+NOTHING = "–"
+METRIC_NAMES = {
+    "error": "error",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "balanced_error": "balanced error",
+    "auc": "AUC",
+    "ece": "calibration error",
+}
+# These are shares, and read best as percentages.
+SHARES = ("error", "balanced_error", "ece")
+_LEARNER_NAMES = {
+    "naive_bayes": "naive Bayes",
+    "lda": "LDA",
+    "logistic": "logistic regression",
+    "softmax": "softmax regression",
+    "majority": "the majority class",
+}
+_LEARNER = re.compile(rf"(?<![\w.-])({'|'.join(_LEARNER_NAMES)})(?![\w-]|\.\w)")
+
+
+def learner_name(learner: str) -> str:
+    return _LEARNER_NAMES.get(learner, learner)
+
+
+def with_learner_names(sentence: str) -> str:
+    """A sentence from the analysis, with its built-in learners spelled as in ours."""
+    return _LEARNER.sub(lambda match: learner_name(match[0]), sentence)
+
+
+def pair_name(generative: str, discriminative: str) -> str:
+    return f"{learner_name(generative)} against {learner_name(discriminative)}"
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric.replace("_", " "))
+
+
+def capital(text: str) -> str:
+    """Start a sentence, unless its first word is a name such as `my_model` that must stay."""
+    return text[0].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int | None = None) -> str:
+    """'a, b and c', or 'a, b and 3 more' beyond `most` items."""
+    names = list(items)
+    if most is not None and len(names) > most:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def number(value: float, form: str = ",.0f") -> str:
+    return NOTHING if pd.isna(value) else format(value, f"z{form}").replace("-", "−")
+
+
+def score(metric: str, value: float) -> str:
+    return number(value, ".1%" if metric in SHARES else ".3f")
+
+
+def points(share: float) -> str:
+    """A difference of shares, in percentage points."""
+    return f"{number(100 * share, '.1f')} points"
+
+
+def span(low: int, high: int) -> str:
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def width(text: str) -> int:
+    """In letters; a Chinese character takes the room of two."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def shortened(text: str, room: int) -> str:
+    """One line that fits. The middle goes, since long labels often differ only at the end."""
+    text = re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]+", " ", text)
+    keep, short = room // 2, text
+    while width(short) > room:
+        short = f"{text[:keep]}…{text[len(text) - keep :]}"
+        keep -= 1
+    return short
