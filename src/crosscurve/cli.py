@@ -1,26 +1,95 @@
 """The command line: arguments in, exit status out."""
 
+import signal
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+import crosscurve
+from crosscurve import terminal
 from crosscurve.errors import InputError
+from crosscurve.flags import COMPARING, LIST_HELP, READING, given, with_flags
 
 app = typer.Typer(
     help="Generative or discriminative classifier, at your sample size?",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"crosscurve {crosscurve.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _commands() -> None:
+def _commands(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     # A learner named by import path may be a file in the working folder.
     sys.path.append(str(Path.cwd()))
+
+
+@app.command(epilog=LIST_HELP)
+@with_flags(READING | COMPARING)
+def compare(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="CSV or other text, xlsx, Parquet or ARFF.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write. Default: crosscurve-<the file's name>."),
+    ] = None,
+    track: Annotated[bool, typer.Option(help="Log the run to MLflow.")] = True,
+    **flags: Any,
+) -> None:
+    """Find which learner suits a table now, and whether more rows would change that."""
+    from crosscurve.request import task_name
+
+    out = out or Path(f"crosscurve-{task_name(file)}")
+    terminal.show_comparison(crosscurve.compare(file, out=out, track=track, **given(flags)), out)
+
+
+@app.command(epilog=LIST_HELP)
+@with_flags(READING)
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Study this table alone, not the published ones."),
+    ] = None,
+    **flags: Any,
+) -> None:
+    """Write a DVC project in which `dvc repro` runs the studies, or compares on your table."""
+    from crosscurve.project import create_project
+
+    folder = folder.expanduser()
+    terminal.show_project(folder, create_project(folder, data, given(flags)))
+
+
+@app.command()
+def ui(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="Default: 5000.")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Browse the runs that were logged from this folder, in MLflow."""
+    from crosscurve.tracking import TrackingError, serve_ui
+
+    try:
+        serve_ui(port, browser)
+    except TrackingError as error:
+        raise InputError(str(error)) from None
 
 
 @app.command(hidden=True)
@@ -37,8 +106,12 @@ def stage(
 
 
 def main() -> None:
+    terminal.tolerate_any_text()
+    warnings.showwarning = lambda message, *_, **__: terminal.complain("warning", str(message))
+    # Unwind as for Ctrl-C, which stops the workers and removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        app(prog_name="crosscurve")
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
+        terminal.complain("error", str(error))
         sys.exit(2)

@@ -1,0 +1,127 @@
+"""`compare`: one table through the functions that the pipeline's stages call."""
+
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from crosscurve.analysis.calibration import calibrate
+from crosscurve.analysis.results import Results
+from crosscurve.analysis.task import analyse
+from crosscurve.config.learners import OutsideSpec
+from crosscurve.config.params import Params
+from crosscurve.config.study import Protocol
+from crosscurve.engine.blocks import Job
+from crosscurve.engine.prepare import prepare
+from crosscurve.engine.run import open_runner, run_job
+from crosscurve.engine.schedule import FEWEST_REPEATS
+from crosscurve.errors import InputError
+from crosscurve.folder import OutputFolder
+from crosscurve.progress import progress
+from crosscurve.request import STUDY, Request, make_request
+from crosscurve.result import FILES, REPORT, Comparison
+from crosscurve.tracking import TrackingError, log_results
+
+Column = str | int
+
+# Seconds of fitting before the user is told how to shorten it.
+PATIENCE = 15.0
+
+
+def compare(
+    data: pd.DataFrame | str | os.PathLike[str],
+    target: Column | None = None,
+    *,
+    drop: Column | Sequence[Column] | None = None,
+    group: Column | None = None,
+    learners: Sequence[Any] | Mapping[str, Any] | None = None,
+    sizes: Sequence[int] | None = None,
+    repeats: int | None = None,
+    seed: int | None = None,
+    protocol: Protocol | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    track: bool = True,
+    **options: Any,
+) -> Comparison:
+    """Find which learner suits a table now, and whether more rows would change that.
+
+    `data` is a data frame or a file, and `target` its column of classes, by name or by number
+    from 1. `learners` holds built-in names, import paths and scikit-learn classifiers, or maps
+    names to classifiers or options; a majority-class baseline is always added. Files are written
+    only to `out`, and the run is logged to MLflow unless `track` is false.
+
+    Every other option of `crosscurve compare` is a keyword too, such as `not_missing=["NA"]`.
+    A table or option that cannot be used raises `InputError`.
+    """
+    file, frame = _file_or_frame(data, target)
+    columns = {"target": target, "drop": drop, "group": group}
+    study = {"learners": learners, "sizes": sizes, "repeats": repeats, "protocol": protocol}
+    running = {"seed": seed, "jobs": jobs, "scheduler": scheduler}
+    request = make_request(file, columns | study | running | options)
+    if out is not None:
+        OutputFolder(Path(out), file).check(FILES)
+
+    results = _run(request, frame)
+    comparison = Comparison(results, request.params.report.title, file)
+    folder = None if out is None else comparison.save(out)
+    if track:
+        # MLflow keeps a copy of the report, even where the caller wants none.
+        with TemporaryDirectory(prefix="crosscurve-") as scratch:
+            report = (folder or comparison.save(scratch)) / REPORT
+            comparison.tracked = _track(results, request.params, report)
+    return comparison
+
+
+def _file_or_frame(data: Any, target: Any) -> tuple[Path | None, pd.DataFrame | None]:
+    if not isinstance(data, pd.DataFrame | str | os.PathLike):
+        raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
+    if pd.api.types.is_list_like(target):
+        raise InputError("target must name one column: put the labels in the table.")
+    return (None, data) if isinstance(data, pd.DataFrame) else (Path(data), None)
+
+
+def _run(request: Request, frame: pd.DataFrame | None) -> Results:
+    params, study, name = request.params, request.study, request.name
+    table, description, schedule = prepare(study, request.task, params.seed, frame=frame)
+    job = Job(table, schedule, study.learners_for(len(table.classes)), study.metrics)
+    label = f"{name}, {sum(schedule.repeats) * len(job.learners):,} fits"
+    with open_runner(params.workers) as runner, progress(label) as report, _hint_if_slow(job):
+        scores = run_job(job, runner, report)
+    calibration = Results.of_task(STUDY, name, calibrate(job, scores, params.calibration.bins))
+    return Results.join([analyse(STUDY, name, job, description, scores), calibration])
+
+
+@contextmanager
+def _hint_if_slow(job: Job) -> Iterator[None]:
+    """On a timer, since a slow learner may take minutes to report any progress."""
+    outside = [name for name, spec in job.learners.items() if isinstance(spec, OutsideSpec)]
+    hint = (
+        f"Outside learners are fitted one split at a time: {sum(job.schedule.repeats):,} fits of "
+        f"{' and of '.join(outside)}. --repeats {FEWEST_REPEATS} would finish sooner, "
+        "with wider intervals."
+    )
+    timer = threading.Timer(PATIENCE, lambda: print(hint, file=sys.stderr))
+    if outside and job.schedule.repeats[0] > FEWEST_REPEATS:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _track(results: Results, params: Params, report: Path) -> str | None:
+    settings = params.model_dump(include={"seed", "repeats_scale"})
+    try:
+        return log_results(results, title=params.report.title, report=report, settings=settings)
+    except TrackingError as error:
+        warnings.warn(f"{error}. The result itself is complete.", stacklevel=3)
+        return None

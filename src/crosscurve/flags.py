@@ -1,0 +1,125 @@
+"""The options that commands share with Python and `params.yaml`.
+
+A flag is only a name, a type and a line of help. Its default and its rules are those of the key
+of the same name in `crosscurve.config`, which is too slow to import for `--help`.
+"""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal
+
+import typer
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Flag:
+    key: str
+    metavar: str | None
+    help: str
+    kind: Any = str
+
+
+Panels = dict[str, list[Flag]]
+_MANY = list[str]
+
+READING: Panels = {
+    "Columns, by name or by number from 1": [
+        Flag("target", "COLUMN", "The classes to predict. Default: the last column."),
+        Flag("drop", "A,B", "Leave these out.", _MANY),
+        Flag("group", "COLUMN", "Keep rows with the same value on one side of each split."),
+        Flag("numeric", "A,B", "Read these as numbers.", _MANY),
+        Flag("categorical", "A,B", "Read these as categories.", _MANY),
+        Flag("use", "TYPE", "Keep only the numeric, or only the categorical, columns."),
+    ],
+    "Classes and rows": [
+        Flag("classes", "A,B", "Keep only the rows of these classes.", _MANY),
+        Flag("one_vs_rest", "CLASS", "Make two classes: this one, and all the others."),
+        Flag("threshold", "NUMBER", "Cut a numeric target in two, at a number or 'median'."),
+        Flag("duplicates", "RULE", "For identical rows: auto (default), keep, group or drop."),
+    ],
+    "The file, where a guess is wrong": [
+        Flag("encoding", "NAME", "Such as utf-8, cp1252 or gbk."),
+        Flag("delimiter", "MARK", "A character, or comma, semicolon, tab, pipe or space."),
+        Flag("decimal", "MARK", "The decimal mark: '.' or ','."),
+        Flag("header", "LINE", "The line that names the columns; 0 if none does.", int),
+        Flag("sheet", "NAME", "A workbook's sheet, by name or number."),
+        Flag("missing", "A,B", "More spellings of a missing value.", _MANY),
+        Flag("not_missing", "A,B", "Real values that look missing, such as NA.", _MANY),
+        Flag("keep_case", None, "Treat Yes and yes as different values.", bool),
+    ],
+}
+
+COMPARING: Panels = {
+    "The comparison": [
+        Flag(
+            "learners",
+            "A,B",
+            "Built-in names, or import paths such as sklearn.svm.SVC. "
+            "Default: naive_bayes, lda, and logistic or softmax.",
+            _MANY,
+        ),
+        Flag("sizes", "20,40", "Training sizes. Default: up to 80% of the rows.", _MANY),
+        Flag("repeats", "N", "Splits at each size. Default: 200, fewer at large sizes.", int),
+        Flag("seed", "N", "All splits derive from this. Default: 0.", int),
+        Flag(
+            "protocol",
+            "NAME",
+            "holdout (default), or ng-jordan for the paper's splits and learner settings.",
+            Literal["holdout", "ng-jordan"],
+        ),
+        Flag("bins", "N", "Bins of the reliability diagrams. Default: 10.", int),
+        Flag("title", "TEXT", "The report's title."),
+    ],
+    "Where the fits run": [
+        Flag("jobs", "N", "Cores to use. Default: all.", int),
+        Flag("scheduler", "ADDRESS", "A Dask scheduler, such as tcp://localhost:8786."),
+    ],
+}
+
+LIST_HELP = (
+    "An option that takes A,B may be repeated. Put double quotes around an item that holds a "
+    """comma: --drop '"Price, net",id'."""
+)
+
+
+def with_flags(panels: Panels) -> Callable[[Command], Command]:
+    """Have Typer pass these flags to a command's `**flags`."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        added = [_parameter(flag, panel) for panel, flags in panels.items() for flag in flags]
+        command.__signature__ = signature(command).replace(parameters=own + added)  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def _parameter(flag: Flag, panel: str) -> Parameter:
+    option = typer.Option(
+        "--" + flag.key.replace("_", "-"),
+        metavar=flag.metavar,
+        help=flag.help,
+        rich_help_panel=panel,
+        show_default=False,
+    )
+    annotation = Annotated[flag.kind | None, option]
+    return Parameter(flag.key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that the user gave, with lists split."""
+    return {
+        key: _items(value) if isinstance(value, list) else value
+        for key, value in flags.items()
+        if value is not None
+    }
+
+
+def _items(texts: list[str]) -> list[str]:
+    lines = [line for text in texts for line in text.splitlines()]
+    rows = csv.reader(lines, skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]
