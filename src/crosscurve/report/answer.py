@@ -29,11 +29,12 @@ _STRAYS_BY_CHANCE = 0.2
 def reading(task: TaskScope) -> str:
     data = task.result.data
     used = sum(column.kind != "ignored" and column.name != data.group for column in data.columns)
-    classes = listed((f"{shortened(k, 40)}: {n:,}" for k, n in data.classes.items()), most=4)
+    shares = (f"{count:,} “{shortened(label, 40)}”" for label, count in data.classes.items())
+    classes = listed(shares) if len(data.classes) <= 4 else f"{len(data.classes)} classes"
     dropped = sum(data.dropped.values())
     return (
         f"Used {counted(data.rows, 'row')} and {counted(used, 'column')} of {data.source} "
-        f"to predict {shortened(data.target, 60)} ({classes})"
+        f"to predict “{shortened(data.target, 60)}” ({classes})"
         + (f", after dropping {counted(dropped, 'row')}." if dropped else ".")
     )
 
@@ -166,7 +167,7 @@ def trust(task: TaskScope) -> str:
 
 
 def choice(task: TaskScope) -> str:
-    return f"use {learner_name(task.result.recommendation.learner)}."
+    return learner_name(task.result.recommendation.learner)
 
 
 def reason(task: TaskScope) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from crosscurve.report.words import number, shortened
+from crosscurve.report.words import number
 
 Numbers = Sequence[float] | np.ndarray | pd.Series
 Unit = Literal["plain", "percent", "points"]
@@ -38,6 +38,7 @@ class Axis:
     high: float
     ticks: tuple[tuple[float, str], ...]
     log: bool = False
+    named: bool = False  # a value stands for its tick's label
 
 
 @dataclass
@@ -82,14 +83,13 @@ class Chart:
     def table(self) -> pd.DataFrame:
         """Every point that is drawn."""
         rows = [
-            (panel.title, mark.label, *point)
+            (panel.title, mark.label, x, dict(panel.y.ticks)[y] if panel.y.named else y, *more)
             for panel in self.panels
             for mark in panel.marks
             if mark.label
-            for point in zip_longest(mark.x, mark.y, mark.low, mark.high, mark.count)
+            for x, y, *more in zip_longest(mark.x, mark.y, mark.low, mark.high, mark.count)
         ]
-        table = pd.DataFrame(rows, columns=list(CSV_COLUMNS))
-        return table.astype(dict.fromkeys(CSV_COLUMNS[2:], float))
+        return pd.DataFrame(rows, columns=list(CSV_COLUMNS))
 
 
 def is_line(mark: Mark) -> bool:
@@ -140,5 +140,5 @@ def probability_axis(label: str) -> Axis:
 
 def row_axis(names: Sequence[str], rows: int) -> Axis:
     """Names from the top down, at 1, 2, …, with room for `rows` of them."""
-    ticks = tuple((float(row), shortened(name, 20)) for row, name in enumerate(names, 1))
-    return Axis("", rows + 0.6, 0.4, ticks)
+    ticks = tuple((float(row), name) for row, name in enumerate(names, 1))
+    return Axis("", rows + 0.6, 0.4, ticks, named=True)

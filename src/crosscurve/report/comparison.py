@@ -7,11 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from crosscurve.analysis.results import Results
-from crosscurve.report import answer, files
+from crosscurve.report import answer, files, page
+from crosscurve.report.article import article
 from crosscurve.report.calibration import calibration_error_chart, reliability_chart
 from crosscurve.report.curves import curves_chart, pair_chart
 from crosscurve.report.drawing import draw
 from crosscurve.report.scope import TaskScope, tasks_of
+from crosscurve.report.sections import table
 from crosscurve.report.summary import task_summary
 
 
@@ -33,7 +35,7 @@ def sentences(results: Results) -> list[str]:
         *answer.verdicts(task),
         answer.more_labels(task),
         answer.trust(task),
-        f"Recommendation: {answer.choice(task)} {answer.reason(task)}",
+        f"Recommendation: use {answer.choice(task)}. {answer.reason(task)}",
     ]
 
 
@@ -54,13 +56,15 @@ def figures(results: Results) -> dict[str, Figure]:
 
 
 def notebook_html(results: Results) -> str:
-    from html import escape
-
-    return "".join(f"<p>{escape(s)}</p>" for s in sentences(results))
+    """The findings, with no script and no style that reaches the rest of the notebook."""
+    task = _only_task(results)
+    return page.notebook([table.opening(task), *table.cautions(task), table.final_scores(task)])
 
 
 def write_comparison(results: Results, folder: Path, title: str) -> None:
     """Write report.html, curves.csv and summary.json, with tables/ and figures/ beside them."""
-    written = files.table_files(results) | {"report.html": notebook_html(results)}
+    report = page.Page(title, list(article(results)))
+    written = files.table_files(results) | report.figure_files()
     written["curves.csv"] = written["tables/curves.csv"]
-    files.write(folder, written | {"summary.json": files.to_json(summary(results))})
+    written["summary.json"] = files.to_json(summary(results))
+    files.write(folder, written | {"report.html": report.html()})

@@ -122,10 +122,7 @@ def pair_chart(task: TaskScope, pair: tuple[str, str], metric: str) -> Chart:
 
 def lead_map(study: StudyScope) -> Chart:
     """A panel for each pair, a row for each task and a dot for each size."""
-    by_pair: dict[tuple[str, str], list[TaskScope]] = {}
-    for task in study.tasks:
-        for pair in task.pairs:
-            by_pair.setdefault(pair, []).append(task)
+    by_pair = {pair: [t for t in study.tasks if pair in t.pairs] for pair in study.pairs}
     most = max(map(len, by_pair.values()))
     x = size_axis(size for task in study.tasks for size in task.result.schedule.sizes)
     panels = [

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from crosscurve.report.chart import Chart, Mark, Panel, Style, is_line
+from crosscurve.report.chart import Axis, Chart, Mark, Panel, Style, is_line
 from crosscurve.report.palette import GRID, INK, MUTED
 from crosscurve.report.words import shortened, width
 
@@ -65,7 +65,8 @@ def draw(chart: Chart) -> Figure:
     cell_width = (_WIDTH - _EDGE) / chart.columns
     cell_height = _ABOVE_PANEL + chart.height + _BELOW_PANEL
     height = top + cell_height * math.ceil(len(chart.panels) / chart.columns)
-    left = 36 + _LETTER * max((width(t) for p in chart.panels for _, t in p.y.ticks), default=0)
+    ticks = [label for panel in chart.panels for label in _tick_labels(panel.y)]
+    left = 36 + _LETTER * max(map(width, ticks), default=0)
 
     with _settings(**{"font.family": _fonts(chart)}):
         # Opaque, so that the figure reads on a dark page too.
@@ -99,6 +100,10 @@ def _fonts(chart: Chart) -> list[str]:
     return ["sans-serif", *(font for font in _CHINESE_FONTS if font in installed)]
 
 
+def _tick_labels(axis: Axis) -> list[str]:
+    return [shortened(label, 20) for _, label in axis.ticks]
+
+
 def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
     axes.set_autoscale_on(False)
     if panel.x.log:
@@ -108,7 +113,7 @@ def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
     axes.tick_params(color=MUTED, labelcolor=MUTED, labelsize=11, left=False)
     for axis, wanted in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_minor_locator(NullLocator())
-        axis.set_ticks([at for at, _ in wanted.ticks], [label for _, label in wanted.ticks])
+        axis.set_ticks([at for at, _ in wanted.ticks], _tick_labels(wanted))
         axis.set_label_text(wanted.label, size=11)
     axes.xaxis.set_label_coords(0.5, -26 / (axes.bbox.height * 72 / axes.figure.dpi))
     axes.grid(axis="y", color=GRID)

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from crosscurve.analysis.results import Results, TaskResult
+from crosscurve.analysis.results import LearnerInfo, Results, TaskResult
+from crosscurve.config.study import Protocol
 from crosscurve.report.chart import Style
 from crosscurve.report.palette import styles
 
@@ -81,6 +82,18 @@ class TaskScope:
 class StudyScope:
     name: str
     tasks: list[TaskScope]
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.tasks[0].result.schedule.protocol
+
+    @property
+    def learners(self) -> dict[str, LearnerInfo]:
+        return {name: info for task in self.tasks for name, info in task.result.learners.items()}
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(pair for task in self.tasks for pair in task.pairs))
 
     def table(self, name: str) -> pd.DataFrame:
         """This study's rows of a table; none if no study has that table."""

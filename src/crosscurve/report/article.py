@@ -1,0 +1,40 @@
+"""The order of the report's sections."""
+
+from collections.abc import Iterator
+
+from crosscurve.analysis.results import Results
+from crosscurve.config.params import Params
+from crosscurve.report.blocks import Block
+from crosscurve.report.scope import studies_of
+from crosscurve.report.sections import (
+    calibration,
+    fits,
+    opening,
+    primer,
+    reading,
+    replication,
+    setup,
+    table,
+    verdicts,
+)
+
+
+def article(results: Results, params: Params | None = None) -> Iterator[Block]:
+    """One table's results read as advice to its owner; those of more, as a study of studies."""
+    studies = studies_of(results)
+    only = studies[0].tasks[0] if len(results.tasks) == 1 else None
+    notes = setup.departures(params) if params else []
+    if only:
+        yield table.opening(only, notes)
+        yield from table.cautions(only)
+    else:
+        yield opening.opening(studies, notes)
+    yield from primer.blocks()
+    for study in studies:
+        yield from setup.blocks(study, params, alone=only is not None)
+        yield from replication.blocks(study, params)
+        yield from table.blocks(only) if only else verdicts.blocks(study)
+        yield from fits.blocks(study)
+    yield from calibration.blocks(studies)
+    if only:
+        yield from reading.of_task(only)

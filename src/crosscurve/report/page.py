@@ -1,0 +1,126 @@
+"""Blocks as a web page, as Markdown and as a notebook's output."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from crosscurve.report import files
+from crosscurve.report.blocks import Block, Figure, figures_in
+from crosscurve.report.chart import CSV_COLUMNS, Axis, Chart, Mark, Style
+from crosscurve.report.palette import GRID, INK, MUTED
+
+# An underscore inside a word means nothing to Markdown, so `naive_bayes` stays readable.
+_MARKUP = re.compile(r"[\\`*\[\]<>|$#&~]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+@dataclass
+class Page:
+    title: str
+    blocks: Sequence[Block]
+
+    def html(self) -> str:
+        figures = _ScriptData().of(list(figures_in(self.blocks)))
+        return _render("report.html", title=self.title, blocks=self.blocks, figures=figures)
+
+    def markdown(self) -> str:
+        text = _render("report.md", title=self.title, blocks=self.blocks)
+        return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+
+    def figure_files(self) -> dict[str, str]:
+        return {
+            f"figures/{figure.name}.{ending}": text
+            for figure in figures_in(self.blocks)
+            for ending, text in (
+                ("svg", figure.svg),
+                ("csv", files.to_csv(figure.shown.chart.table())),
+            )
+        }
+
+
+def notebook(blocks: Sequence[Block]) -> str:
+    return _render("notebook.html", blocks=blocks)
+
+
+def as_markdown_text(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("crosscurve.report"),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "md": as_markdown_text,
+        "svg_address": lambda svg: f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}",
+    }
+    return environment
+
+
+class _ScriptData:
+    """The figures as JSON for the page's script. Styles and axes repeat, so they go by number."""
+
+    def __init__(self) -> None:
+        self.shared: dict[Style | Axis, int] = {}
+
+    def of(self, figures: list[Figure]) -> str:
+        described = {
+            figure.name: {
+                "choosers": figure.choosers,
+                "start": figure.start,
+                "views": [
+                    {"choice": view.choice, "note": view.note, "chart": self._chart(view.chart)}
+                    for view in figure.views
+                ],
+            }
+            for figure in figures
+        }
+        data = {
+            "figures": described,
+            "shared": [files.plain(asdict(item)) for item in self.shared],
+            "colours": {"ink": INK, "muted": MUTED, "grid": GRID},
+            "csv": {"columns": CSV_COLUMNS, "formula": files.FORMULA},
+        }
+        # With no "<" in it, no label can end the script element.
+        return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+    def _number(self, item: Style | Axis) -> int:
+        return self.shared.setdefault(item, len(self.shared))
+
+    def _chart(self, chart: Chart) -> dict[str, Any]:
+        panels = [
+            {
+                "title": panel.title,
+                "x": self._number(panel.x),
+                "y": self._number(panel.y),
+                "marks": [self._mark(mark) for mark in panel.marks],
+            }
+            for panel in chart.panels
+        ]
+        layout = {"columns": chart.columns, "height": chart.height}
+        return {"title": chart.title, "panels": panels} | layout
+
+    def _mark(self, mark: Mark) -> dict[str, Any]:
+        return {"kind": mark.kind, "label": mark.label, "style": self._number(mark.style)} | {
+            name: [files.rounded(value) for value in np.asarray(values, float).tolist()]
+            for name in ("x", "y", "low", "high", "count")
+            if len(values := getattr(mark, name))
+        }

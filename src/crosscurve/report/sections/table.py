@@ -1,0 +1,51 @@
+"""The answer for the owner of one table."""
+
+from collections.abc import Iterator, Sequence
+
+from crosscurve.report import answer
+from crosscurve.report.blocks import Block, Caution, Figure, Opening, Paragraph, Table, View
+from crosscurve.report.chart import Chart
+from crosscurve.report.curves import curve_panel
+from crosscurve.report.scope import TaskScope
+from crosscurve.report.sections import verdicts
+from crosscurve.report.words import capital, counted, learner_name, metric_name, score
+
+
+def opening(task: TaskScope, notes: Sequence[str] = ()) -> Opening:
+    standfirst = [answer.reading(task), *notes]
+    if warnings := answer.warnings(task):
+        standfirst.append(f"Please read the {counted(len(warnings), 'warning')} below.")
+    findings = [
+        Paragraph(answer.reason(task), f"Use {answer.choice(task)}."),
+        Paragraph(" ".join(answer.verdicts(task)), "Who leads, and when?"),
+        Paragraph(answer.more_labels(task), "Would more labels change it?"),
+        Paragraph(answer.trust(task), "Are its probabilities sound?"),
+    ]
+    chart = Chart("Test error against training size", [curve_panel(task, "error")], height=320)
+    caption = "Mean error on rows that the learner did not train on, with 95% intervals."
+    return Opening(" ".join(standfirst), findings, Figure("headline", caption, [View(chart)]))
+
+
+def cautions(task: TaskScope) -> Iterator[Block]:
+    if warnings := answer.warnings(task):
+        yield Caution(counted(len(warnings), "warning"), warnings)
+
+
+def final_scores(task: TaskScope) -> Table:
+    rows = [
+        (capital(learner_name(str(learner))), *(score(str(m), value) for m, value in row.items()))
+        for learner, row in task.final.iterrows()
+    ]
+    better = "Lower is better" + (", except for AUC." if "auc" in task.metrics else ".")
+    return Table(
+        f"Means at {task.largest:,} training rows. {better}",
+        ("Learner", *(capital(metric_name(metric)) for metric in task.final.columns)),
+        rows,
+    )
+
+
+def blocks(task: TaskScope) -> Iterator[Block]:
+    yield final_scores(task)
+    if task.pairs:
+        yield Paragraph(verdicts.METHOD)
+    yield verdicts.explorer("curves", [task])

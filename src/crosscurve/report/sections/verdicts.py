@@ -1,0 +1,142 @@
+"""Whether the two regimes appear across a study's tasks, from the counts of verdicts."""
+
+from collections.abc import Iterator
+
+from crosscurve.analysis.verdict import MIN_ROWS_A_CLASS
+from crosscurve.report import answer
+from crosscurve.report.blocks import Block, Caution, Figure, Fold, Heading, Paragraph, Table, View
+from crosscurve.report.curves import curves_chart, lead_map, pair_chart
+from crosscurve.report.scope import StudyScope, TaskScope
+from crosscurve.report.sections import reading, setup
+from crosscurve.report.tally import OUTCOMES, outcome, outcomes
+from crosscurve.report.words import capital, counted, learner_name, metric_name, pair_name
+
+METHOD = (
+    "A learner counts as ahead only where a 95% band for the paired difference in error excludes "
+    "zero. The band holds at all sizes at once, and allows for the table being a finite sample: "
+    "it asks whether the lead would hold on new data, so a gap between two mean curves may still "
+    f"be too close to call. Sizes with fewer than {MIN_ROWS_A_CLASS} training rows a class are "
+    "left out of verdicts, since bands there cover the truth too rarely."
+)
+
+
+def finding(study: StudyScope) -> Paragraph:
+    counts = outcomes(study.tasks)
+    judged = sum(counts.values()) - counts["not_judged"]
+    if not judged:
+        why = "No pair could be judged on any task" if study.pairs else "It pairs no learners"
+        return Paragraph(f"{why}, so there are only curves.", f"Study {study.name} has no verdict.")
+    regularised = setup.is_regularised(study)
+    where = "With regularisation" if regularised else f"In {study.name}"
+    if counts["undecided"] == judged:
+        extent = "no lead is established either way"
+    elif not counts["two_regimes"]:
+        extent = "the two regimes are never both established"
+    elif 2 * counts["two_regimes"] > judged:
+        extent = f"the two regimes {'survive' if regularised else 'are the rule'}"
+    else:
+        extent = "the two regimes are established only in " + (
+            "a few cases" if 5 * counts["two_regimes"] <= judged else "some cases"
+        )
+    crossed = counts["two_regimes"] + counts["reversed"] + counts["several_crossings"]
+    return Paragraph(
+        f"Of {counted(judged, 'comparison')}{f' in {study.name}' if regularised else ''}, the "
+        f"generative learner leads first and is then overtaken in {counts['two_regimes']}. It "
+        f"leads at some size in {crossed + counts['generative']}, and the discriminative learner "
+        f"in {crossed + counts['discriminative']}; {counts['undecided']} "
+        f"{'is' if counts['undecided'] == 1 else 'are'} too close to call throughout.",
+        f"{where}, {extent}.",
+    )
+
+
+def blocks(study: StudyScope) -> Iterator[Block]:
+    if study.pairs:
+        yield Heading("Which leads would hold on new data?", 3)
+        yield finding(study)
+        yield Paragraph(METHOD)
+        yield Figure(
+            f"{study.name}-leads",
+            "Each row is a task and each mark a training size. The two regimes would show as "
+            "warm circles followed by cool squares.",
+            [View(lead_map(study))],
+        )
+        yield _counts(study)
+    yield Heading("Task by task", 3)
+    yield explorer(f"{study.name}-curves", study.tasks)
+    if study.pairs:
+        yield Fold("Every verdict and crossover", [_every_verdict(study)])
+    advice = [(task.name, answer.choice(task), answer.reason(task)) for task in study.tasks]
+    yield Fold(
+        "Which learner to use on each task",
+        [Table("For each task’s largest training size.", ("Task", "Use", "Why"), advice, "l")],
+    )
+    yield Fold("How the tables were read", list(reading.of_study(study)))
+    warned = [f"{task.name}: {text}" for task in study.tasks for text in task.result.data.warnings]
+    if warned:
+        yield Fold(f"{counted(len(warned), 'warning')} about the tables", [Caution("", warned)])
+
+
+def explorer(name: str, tasks: list[TaskScope]) -> Figure:
+    """Every task, pair and metric, opening on an established crossover if there is one."""
+    views, start = [], None
+    for task in tasks:
+        for pair in task.pairs:
+            if start is None and task.of_pair("comparisons", pair)["crossings"].any():
+                start = len(views)
+            verdict = answer.verdict(task, pair)
+            views += [
+                View(
+                    pair_chart(task, pair, metric),
+                    (task.name, pair_name(*pair), metric_name(metric)),
+                    verdict if metric == "error" else _without_verdict(metric),
+                )
+                for metric in task.metrics
+            ]
+        if not task.pairs:
+            views += [
+                View(curves_chart(task, metric), (task.name, "no pair", metric_name(metric)))
+                for metric in task.metrics
+            ]
+    caption = "Each learning curve has its own 95% interval."
+    if any(task.pairs for task in tasks):
+        caption += " The paired difference is the test: the curves’ intervals may overlap."
+    return Figure(name, caption, views, ("Task", "Pair", "Metric"), start or 0)
+
+
+def _without_verdict(metric: str) -> str:
+    return (
+        f"{'Higher' if metric == 'auc' else 'Lower'} is better. Verdicts rest on error alone, so "
+        "this band holds for one size at a time."
+    )
+
+
+def _counts(study: StudyScope) -> Table:
+    counts = [outcomes(study.tasks, pair) for pair in study.pairs]
+    rows = [
+        (capital(words), *(str(count[name]) for count in counts))
+        for name, words in OUTCOMES.items()
+        if name == "two_regimes" or any(count[name] for count in counts)
+    ]
+    header = ("What is established", *(capital(pair_name(*pair)) for pair in study.pairs))
+    return Table("The number of tasks with each outcome.", header, rows)
+
+
+def _every_verdict(study: StudyScope) -> Table:
+    rows = [
+        (
+            task.name,
+            pair_name(row["generative"], row["discriminative"]),
+            OUTCOMES[outcome(task, row)],
+            learner_name(ahead) if isinstance(ahead := row["ahead_at_largest"], str) else "neither",
+            answer.crossover_interval(row),
+        )
+        for task in study.tasks
+        for row in task.table("comparisons").to_dict("records")
+    ]
+    return Table(
+        "Crossovers are in training rows, with 95% intervals. A bound is open where the lead on "
+        "that side is not established, so the curves may not truly cross.",
+        ("Task", "Pair", "What is established", "Ahead at the largest size", "Crossover"),
+        rows,
+        "llllr",
+    )

@@ -1,0 +1,53 @@
+// A chart as a file: its points as CSV, or its drawing at a slide's width on any screen.
+const [SLIDE_WIDTH, SLIDE_MARGIN, PNG_ZOOM] = [880, 16, 2.5];
+const FORMULA = new RegExp(data.csv.formula);
+
+function csvCell(value) {
+  if (typeof value !== "string") return value ?? "";
+  const text = FORMULA.test(value) ? `'${value}` : value;
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function chartCsv(chart) {
+  const rows = [data.csv.columns];
+  for (const panel of chart.panels) {
+    const axis = data.shared[panel.y];
+    const names = new Map(axis.named ? axis.ticks : []);
+    for (const { label, x, y, low, high, count } of panel.marks.filter((mark) => mark.label)) {
+      x?.forEach((at, i) => {
+        rows.push([panel.title, label, at, names.get(y?.[i]) ?? y?.[i], low?.[i], high?.[i], count?.[i]]);
+      });
+    }
+  }
+  const lines = rows.map((row) => `${row.map(csvCell).join(",")}\n`);
+  return new Blob(lines, { type: "text/csv;charset=utf-8" });
+}
+
+function svgText(chart) {
+  return new XMLSerializer().serializeToString(drawChart(chart, SLIDE_WIDTH, SLIDE_MARGIN));
+}
+
+async function chartPng(chart) {
+  const image = new Image();
+  image.src = `data:image/svg+xml,${encodeURIComponent(svgText(chart))}`;
+  await image.decode();
+  const canvas = document.createElement("canvas");
+  [canvas.width, canvas.height] = [image.width * PNG_ZOOM, image.height * PNG_ZOOM];
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  return new Promise((resolve) => canvas.toBlob(resolve));
+}
+
+const FORMATS = {
+  svg: (chart) => new Blob([svgText(chart)], { type: "image/svg+xml" }),
+  png: chartPng,
+  csv: chartCsv,
+};
+
+async function save(name, view, format) {
+  const words = [name, ...view.choice].join("-").replace(/[^\p{L}\p{N}_]+/gu, "-");
+  const link = document.createElement("a");
+  link.download = `${[...words].slice(0, 80).join("").replace(/-$/, "")}.${format}`;
+  link.href = URL.createObjectURL(await FORMATS[format](view.chart));
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
