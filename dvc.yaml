@@ -15,6 +15,7 @@ stages:
         - results/plan/${key}/split.json
       outs:
         - results/split/${key}
+        - results/description/${key}
 
   curves:
     foreach: ${studies}
@@ -44,6 +45,43 @@ stages:
       deps:
         - results/plan/${key}/analysis.json
         - results/split/${key}
+        - results/description/${key}
         - results/curves/${key}
       outs:
         - results/analysis/${key}
+
+  report:
+    cmd: crosscurve stage report
+    deps:
+      - results/plan/report.json
+      - results/analysis
+      - results/calibration
+    outs:
+      - reports/report.html
+      # These are small, and kept in git.
+      - reports/report.md: {cache: false}
+      - reports/figures: {cache: false}
+      - reports/tables: {cache: false}
+      - reports/plots/error.csv: {cache: false}
+    metrics:
+      - reports/metrics.json: {cache: false}
+
+  # Logs the runs that MLflow lacks. DVC cannot see what it holds, so this always runs.
+  track:
+    cmd: crosscurve stage track
+    always_changed: true
+    deps:
+      - reports/report.html
+
+# For `dvc params diff` and `dvc exp show`. Stages depend on the plan instead.
+params:
+  - params.yaml
+
+plots:
+  - reports/plots/error.csv:
+      template: .dvc/plots/error.json
+      title: Test error against training size
+      x: size
+      y: error
+      x_label: training rows
+      y_label: error

@@ -7,10 +7,12 @@ from crosscurve.analysis.results import Results
 from crosscurve.analysis.task import analyse
 from crosscurve.config.params import Params
 from crosscurve.stages import paths
+from crosscurve.stages.inputs import require_planned
 from crosscurve.stages.stored import load_description, load_job, load_scores
 
 
 def run(params: Params, name: str) -> None:
+    require_planned(params, "analysis", name)
     study, parts = params.studies[name], []
     for task in study.active_tasks:
         job = load_job(name, study, task)

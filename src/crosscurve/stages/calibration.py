@@ -5,10 +5,12 @@ from crosscurve.analysis.results import Results
 from crosscurve.config.params import Params
 from crosscurve.progress import progress
 from crosscurve.stages import paths
+from crosscurve.stages.inputs import require_planned
 from crosscurve.stages.stored import load_job, load_scores
 
 
 def run(params: Params, name: str) -> None:
+    require_planned(params, "calibration", name)
     study, parts = params.studies[name], []
     with progress(f"calibration of {name}") as report:
         for task in study.active_tasks:

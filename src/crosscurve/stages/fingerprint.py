@@ -1,9 +1,10 @@
 """Hashes of the files and code that a stage runs on."""
 
 import ast
+import site
 import sys
-import sysconfig
 from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from hashlib import file_digest, sha256
 from importlib.machinery import PathFinder
@@ -12,7 +13,9 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 _OURS = "crosscurve"
-_INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("purelib", "platlib")}
+_INSTALLED = {
+    Path(place).resolve() for place in (*site.getsitepackages(), site.getusersitepackages())
+}
 
 
 def file_hash(path: Path) -> str:
@@ -47,8 +50,8 @@ def code_hash(modules: Iterable[str], skip: Container[str] = ()) -> dict[str, st
 
 
 def folder_hash(folder: Path) -> str:
-    """The hash of a folder of templates."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    """The hash of a folder's files, less those that Python writes there."""
+    files = [p for p in sorted(folder.rglob("*")) if p.is_file() and "__pycache__" not in p.parts]
     return sha256(" ".join(map(file_hash, files)).encode()).hexdigest()[:16]
 
 
@@ -85,7 +88,11 @@ def _source(module: str) -> Path | None:
 @cache
 def _imports(module: str, path: Path) -> list[str]:
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    return list(_imported_names(path, package)) if path.suffix == ".py" else []
+    names: list[str] = []
+    # A user's file may name one that cannot run, in a branch that is never taken.
+    with suppress(SyntaxError, ImportError):
+        names += _imported_names(path, package) if path.suffix == ".py" else []
+    return names
 
 
 def _imported_names(path: Path, package: str) -> Iterator[str]:

@@ -5,7 +5,12 @@ from pathlib import Path
 PARAMS = Path("params.yaml")
 RESULTS = Path("results")
 PLAN = RESULTS / "plan"
+REPORT_PLAN = PLAN / "report.json"
 REPORTS = Path("reports")
+
+
+def plan(stage: str, study: str) -> Path:
+    return PLAN / study / f"{stage}.json"
 
 
 def output(stage: str, study: str) -> Path:

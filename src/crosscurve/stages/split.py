@@ -6,18 +6,17 @@ The rows of each repeat are not stored: they follow from the seed in the schedul
 from collections.abc import Iterator
 
 from crosscurve.config.params import Params
-from crosscurve.config.study import Study
 from crosscurve.data.description import Description
 from crosscurve.data.table import Table
 from crosscurve.engine.prepare import prepare
 from crosscurve.engine.schedule import Schedule
 from crosscurve.errors import InputError
 from crosscurve.stages import paths
+from crosscurve.stages.inputs import require_planned
 
 
-def prepared_tasks(
-    params: Params, name: str, study: Study
-) -> Iterator[tuple[str, Table, Description, Schedule]]:
+def prepared_tasks(params: Params, name: str) -> Iterator[tuple[str, Table, Description, Schedule]]:
+    study = params.studies[name]
     for task_name, task in study.active_tasks.items():
         try:
             yield task_name, *prepare(study, task, params.seed, params.repeats_scale)
@@ -26,9 +25,12 @@ def prepared_tasks(
 
 
 def run(params: Params, name: str) -> None:
+    require_planned(params, "split", name)
     folder = paths.fresh_output("split", name)
-    for task, table, description, schedule in prepared_tasks(params, name, params.studies[name]):
+    # Apart from the tables, so that a renamed file or a reworded warning refits nothing.
+    descriptions = paths.fresh_output("description", name)
+    for task, table, description, schedule in prepared_tasks(params, name):
         (folder / task).mkdir(exist_ok=True)
         table.save(folder / task / "table.npz")
         (folder / task / "schedule.json").write_bytes(schedule.model_dump_json().encode())
-        (folder / task / "description.json").write_bytes(description.model_dump_json().encode())
+        (descriptions / f"{task}.json").write_bytes(description.model_dump_json().encode())

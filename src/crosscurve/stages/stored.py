@@ -19,7 +19,7 @@ def load_job(name: str, study: Study, task: str) -> Job:
 
 
 def load_description(name: str, task: str) -> Description:
-    path = paths.output("split", name) / task / "description.json"
+    path = paths.output("description", name) / f"{task}.json"
     return Description.model_validate_json(path.read_bytes())
 
 
