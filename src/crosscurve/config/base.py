@@ -1,10 +1,21 @@
 """What all parameter blocks share: frozen, closed to unknown keys, and plain errors."""
 
+import re
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from crosscurve.errors import InputError, nearest
+
+# Among the keys that lead to a problem, pydantic lists the alternatives of a union that it tried.
+_TYPE_NAME = re.compile(r"float|(tuple|dict|literal)?\[.*\]")
+_IN_YAML_WORDS = {
+    "model_type": "Input should be a mapping of keys to values",
+    "dict_type": "Input should be a mapping of keys to values",
+    "tuple_type": "Input should be a list in brackets",
+    "too_short": "Input should not be empty",
+    "missing": "this key is required",
+}
 
 
 class Block(BaseModel):
@@ -33,10 +44,8 @@ class Block(BaseModel):
 
 
 def _describe(problem: Any) -> str:
-    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "model_type":
-        message = "Input should be a mapping of keys to values"
-    if problem["type"] not in ("value_error", "missing"):
+    key = ".".join(part for part in map(str, problem["loc"]) if not _TYPE_NAME.fullmatch(part))
+    message = _IN_YAML_WORDS.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    if problem["type"] not in ("value_error", "missing", "too_short"):
         message += f", not {problem['input']!r}"
     return f"{key}: {message}" if key else message

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from crosscurve.config.base import Block
 from crosscurve.config.study import Name, Study
@@ -51,5 +52,7 @@ def read_params(path: Path) -> Params:
         return Params.checked(YAML(typ="safe", pure=True).load(path.read_bytes()))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except MarkedYAMLError as error:
+        raise InputError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}") from None
     except (YAMLError, InputError) as error:
         raise InputError(f"{path}: {error}") from None

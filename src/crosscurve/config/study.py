@@ -40,6 +40,8 @@ class SizeRange(Block):
 def _expand_range(sizes: Any) -> Any:
     if isinstance(sizes, dict):
         steps = SizeRange.model_validate(sizes)
+        if steps.stop < steps.start:
+            raise ValueError(f"stop, {steps.stop}, is below start, {steps.start}")
         return range(steps.start, steps.stop + 1, steps.step)
     return sizes
 
