@@ -55,7 +55,7 @@ def verdict(task: TaskScope, pair: tuple[str, str]) -> str:
     leads = rows.dropna(subset="ahead")
     if leads.empty:
         return capital(f"{both} cannot be told apart {_sizes(rows['size'].tolist(), rows)}.")
-    phrases = []
+    phrases: list[str] = []
     for leader, run in groupby(zip(leads["ahead"], leads["size"], strict=True), lambda r: r[0]):
         rival = "" if phrases else f" of {learner_name(pair[leader == pair[0]])}"
         where = _sizes([size for _, size in run], rows)

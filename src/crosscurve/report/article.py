@@ -34,7 +34,7 @@ def article(results: Results, params: Params | None = None) -> Iterator[Block]:
         yield from setup.blocks(study, params, alone=only is not None)
         yield from replication.blocks(study, params)
         yield from table.blocks(only) if only else verdicts.blocks(study)
-        yield from fits.blocks(study)
+        yield from fits.blocks(study, alone=only is not None)
     yield from calibration.blocks(studies)
     if only:
         yield from reading.of_task(only)

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from crosscurve.report.words import number
 
-Numbers = Sequence[float] | np.ndarray | pd.Series
+Numbers: TypeAlias = Sequence[float] | np.ndarray | pd.Series
 Unit = Literal["plain", "percent", "points"]
 CSV_COLUMNS = ("panel", "series", "x", "y", "low", "high", "count")
 
@@ -100,8 +100,8 @@ def size_axis(sizes: Iterable[float], log: bool = True) -> Axis:
     """Training rows, with a little room at both ends."""
     first, *_, last = sorted([*sizes] * 2)
     if not log and first < last:
-        ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, last)
-        return Axis("Training rows", 0, 1.04 * last, _labelled(ticks[ticks <= 1.04 * last]))
+        ticks = _round_values(0, 1.04 * last, 4)
+        return Axis("Training rows", 0, 1.04 * last, _labelled(ticks[ticks % 1 == 0]))
     room = max((last / first) ** 0.04, 1.05)
     low, high = first / room, last * room
     decades = 10 ** np.arange(math.ceil(math.log10(high)) + 1)
@@ -112,6 +112,11 @@ def size_axis(sizes: Iterable[float], log: bool = True) -> Axis:
             break
     shown = ticks if len(ticks) > 1 else sorted({first, last})
     return Axis("Training rows", low, high, _labelled(shown), log=True)
+
+
+def _round_values(low: float, high: float, most: int) -> np.ndarray:
+    values = np.round(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high), 10)
+    return values[(values >= low) & (values <= high)]
 
 
 def _labelled(sizes: Iterable[float]) -> tuple[tuple[float, str], ...]:
@@ -126,11 +131,9 @@ def value_axis(label: str, marks: Iterable[Mark], unit: Unit, zero: bool = False
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     room = max(0.05 * (high - low), 0.001)
     low, high = (max(low - room, 0.0) if low > 0 else low - room), high + room
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high).round(10)
+    ticks = _round_values(low, high, 6)
     factor, suffix = (1 if unit == "plain" else 100), ("%" if unit == "percent" else "")
-    labels = tuple(
-        (float(tick), number(factor * tick, ",g") + suffix) for tick in ticks if low <= tick <= high
-    )
+    labels = tuple((float(tick), number(factor * tick, ",g") + suffix) for tick in ticks)
     return Axis(label, float(low), float(high), labels)
 
 

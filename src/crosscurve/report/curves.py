@@ -12,16 +12,17 @@ from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.words import SHARES, capital, learner_name, metric_name, pair_name
 
 _UNJUDGED = "left out of verdicts"
+_BAND = Style(MUTED, shade=0.22)
 _CROSSOVER = Style(INK, width=0, marker="diamond", size=8)
 
 
 def curve_panel(task: TaskScope, metric: str, title: str = "", bands: bool = True) -> Panel:
     marks = []
-    for learner, rows in task.table("curves", metric=metric).groupby("learner", sort=False):
-        name = str(learner)
-        mark = Mark(learner_name(name), task.styles[name], rows["size"], rows["mean"])
-        banded = bands and name in task.contenders
-        marks.append(replace(mark, low=rows["low"], high=rows["high"]) if banded else mark)
+    for name, style in task.styles.items():
+        rows = task.table("curves", metric=metric, learner=name)
+        band = (rows["low"], rows["high"]) if bands and name in task.contenders else ()
+        if len(rows):
+            marks.append(Mark(learner_name(name), style, rows["size"], rows["mean"], *band))
     y = value_axis(capital(metric_name(metric)), marks, "percent" if metric in SHARES else "plain")
     return Panel(title, size_axis(task.result.schedule.sizes), y, marks)
 
@@ -33,7 +34,7 @@ def published_panel(task: TaskScope, title: str) -> Panel:
         name, style = learner_name(str(learner)), task.styles[str(learner)]
         dots = replace(style, width=0, hollow=True, size=4.5)
         marks += [
-            Mark(f"{name}, published", dots, rows["size"], rows["published"]),
+            Mark(f"{name}, paper", dots, rows["size"], rows["published"]),
             Mark(name, replace(style, marker=""), rows["size"], rows["mean"]),
         ]
     x = size_axis(task.table("published")["size"], log=False)
@@ -42,26 +43,22 @@ def published_panel(task: TaskScope, title: str) -> Panel:
 
 def difference_panel(task: TaskScope, pair: tuple[str, str], metric: str) -> Panel:
     rows, x = task.of_pair("differences", pair, metric), size_axis(task.result.schedule.sizes)
-    line = Mark("difference", Style(INK, width=1.5), rows["size"], rows["mean"])
+    style = Style(INK, width=1.5, marker="" if len(rows) > 1 else "circle")
+    line = Mark("difference", style, rows["size"], rows["mean"])
     zero = Mark("", GUIDE, (x.low, x.high), (0, 0))
     if metric == "error":
         judged = rows[rows["band_low"].notna()]
-        band = Mark("95% band", Style(MUTED, shade=0.22), judged["size"])
+        bounds = {"low": judged["band_low"], "high": judged["band_high"]}
         marks = [
             *_unjudged_spans(task, set(judged["size"]), x),
             zero,
-            *(
-                [replace(band, low=judged["band_low"], high=judged["band_high"])]
-                * bool(len(judged))
-            ),
+            *([Mark("95% band", _BAND, judged["size"], **bounds)] if len(judged) else []),
             line,
             *_lead_marks(task, pair, rows, rows["mean"]),
             *_crossover_marks(task.of_pair("crossings", pair), x),
         ]
     else:
         marks = [zero, replace(line, low=rows["low"], high=rows["high"])]
-    if len(rows) == 1:
-        line.style = replace(line.style, marker="circle")
     share = metric in SHARES
     label = f"Difference in {metric_name(metric)}" + (", points" if share else "")
     y = value_axis(label, marks, "points" if share else "plain")

@@ -35,6 +35,13 @@ _SETTINGS = {
     "lines.scale_dashes": False,
     "axes.edgecolor": MUTED,
     "axes.labelcolor": MUTED,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": GRID,
+    "ytick.left": False,
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
+    **dict.fromkeys(("xtick.color", "ytick.color"), MUTED),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize"), 11),
     "svg.fonttype": "none",  # the viewer draws the text, in any script
     "svg.hashsalt": "crosscurve",
 }
@@ -90,7 +97,10 @@ def draw(chart: Chart) -> Figure:
             row, column = divmod(index, chart.columns)
             x, y = column * cell_width + left, height - top - (row + 1) * cell_height + _BELOW_PANEL
             box = (x / _WIDTH, y / height, (cell_width - left - 6) / _WIDTH, chart.height / height)
-            _draw_panel(figure.add_axes(box), panel, int((cell_width - left) / _LETTER))
+            axes = figure.add_axes(box)
+            axes.xaxis.set_label_coords(0.5, -24 / chart.height)
+            axes.yaxis.set_label_coords((24 - left) / (cell_width - left - 6), 0.5)
+            _draw_panel(axes, panel, int((cell_width - left) / _LETTER))
     return figure
 
 
@@ -109,14 +119,10 @@ def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
     if panel.x.log:
         axes.set_xscale("log")
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), axisbelow=True)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.tick_params(color=MUTED, labelcolor=MUTED, labelsize=11, left=False)
     for axis, wanted in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_minor_locator(NullLocator())
         axis.set_ticks([at for at, _ in wanted.ticks], _tick_labels(wanted))
         axis.set_label_text(wanted.label, size=11)
-    axes.xaxis.set_label_coords(0.5, -26 / (axes.bbox.height * 72 / axes.figure.dpi))
-    axes.grid(axis="y", color=GRID)
     axes.set_title(shortened(panel.title, letters), loc="left", size=12, y=1)
     for mark in panel.marks:
         _draw_mark(axes, mark)

@@ -2,16 +2,19 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crosscurve.analysis.results import Results
 
 # A spreadsheet runs a cell that starts like this, unless the cell is just a number.
 # The page's script is given the same pattern.
-FORMULA = r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])"
+FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def rounded(value: float) -> float | int | None:
@@ -34,14 +37,19 @@ def plain(value: Any) -> Any:
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    guarded = {
-        str(name): column.astype(object).replace(FORMULA, "'", regex=True)
-        for name, column in table.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    return table.assign(**guarded).to_csv(
-        index=False, lineterminator="\n", float_format=lambda value: str(rounded(value))
-    )
+    columns = []
+    for _, column in table.items():
+        # Values repeat, so each is worded once. A missing one has the code −1, the last cell.
+        codes, values = pd.factorize(column)
+        columns.append(np.array([*map(_cell, values.tolist()), ""], object)[codes])
+    return "".join(",".join(row) + "\n" for row in [table.columns, *zip(*columns, strict=True)])
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return format(value, "z.6g" if abs(value) < 1e6 else ".0f")
+    text = FORMULA.sub("'", str(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def to_json(value: Any) -> str:

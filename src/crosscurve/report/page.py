@@ -97,7 +97,7 @@ class _ScriptData:
             "figures": described,
             "shared": [files.plain(asdict(item)) for item in self.shared],
             "colours": {"ink": INK, "muted": MUTED, "grid": GRID},
-            "csv": {"columns": CSV_COLUMNS, "formula": files.FORMULA},
+            "csv": {"columns": CSV_COLUMNS, "formula": files.FORMULA.pattern},
         }
         # With no "<" in it, no label can end the script element.
         return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")

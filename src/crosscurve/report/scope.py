@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -11,10 +12,27 @@ from crosscurve.report.chart import Style
 from crosscurve.report.palette import styles
 
 
+class Finder:
+    """Finds rows by their values. A report asks thousands of times, so it keeps an index."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self._indexes: dict[tuple[str, ...], dict[Any, Any]] = {}
+        self._found: dict[tuple[object, ...], pd.DataFrame] = {}
+
+    def rows(self, name: str, **equal: object) -> pd.DataFrame:
+        if (question := (name, *equal.items())) not in self._found:
+            table = self.results.tables[name]
+            if (columns := (name, *equal)) not in self._indexes:
+                self._indexes[columns] = table.groupby(list(equal), sort=False).indices
+            self._found[question] = table.take(self._indexes[columns].get((*equal.values(),), []))
+        return self._found[question]
+
+
 @dataclass
 class TaskScope:
     result: TaskResult
-    everything: Results
+    finder: Finder
     label: str  # tells the task from all others in the report
 
     @property
@@ -30,22 +48,15 @@ class TaskScope:
         """The learners that are not baselines."""
         return [name for name, info in self.result.learners.items() if info.family != "baseline"]
 
-    @cached_property
-    def _tables(self) -> dict[str, pd.DataFrame]:
-        return {}
-
     def table(self, name: str, **equal: object) -> pd.DataFrame:
         """This task's rows of a table, or those of them that have the values given."""
-        if name not in self._tables:
-            whole = self.everything.tables[name]
-            self._tables[name] = _where(whole, study=self.result.study, task=self.name)
-        return _where(self._tables[name], **equal)
+        return self.finder.rows(name, study=self.result.study, task=self.name, **equal)
 
     @cached_property
     def styles(self) -> dict[str, Style]:
         chosen = styles(
             (name, info.family)
-            for task in self.everything.tasks
+            for task in self.finder.results.tasks
             for name, info in task.learners.items()
         )
         return {name: chosen[name, info.family] for name, info in self.result.learners.items()}
@@ -56,8 +67,12 @@ class TaskScope:
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
-        rows = self.table("comparisons")
-        return list(zip(rows["generative"], rows["discriminative"], strict=True))
+        return [(row["generative"], row["discriminative"]) for row in self.comparisons]
+
+    @cached_property
+    def comparisons(self) -> list[dict[Any, Any]]:
+        """The verdict on each pair."""
+        return self.table("comparisons").to_dict("records")
 
     def of_pair(self, name: str, pair: tuple[str, str], metric: str = "error") -> pd.DataFrame:
         return self.table(name, generative=pair[0], discriminative=pair[1], metric=metric)
@@ -97,23 +112,18 @@ class StudyScope:
 
     def table(self, name: str) -> pd.DataFrame:
         """This study's rows of a table; none if no study has that table."""
-        whole = self.tasks[0].everything.tables.get(name)
-        return pd.DataFrame() if whole is None else _where(whole, study=self.name)
+        whole = self.tasks[0].finder.results.tables.get(name)
+        return pd.DataFrame() if whole is None else whole[whole["study"] == self.name]
 
 
 def studies_of(results: Results) -> list[StudyScope]:
     studies = {task.study: StudyScope(task.study, []) for task in results.tasks}
+    finder = Finder(results)
     for task in results.tasks:
         label = f"{task.task} ({task.study})" if len(studies) > 1 else task.task
-        studies[task.study].tasks.append(TaskScope(task, results, label))
+        studies[task.study].tasks.append(TaskScope(task, finder, label))
     return list(studies.values())
 
 
 def tasks_of(results: Results) -> list[TaskScope]:
     return [task for study in studies_of(results) for task in study.tasks]
-
-
-def _where(table: pd.DataFrame, **equal: object) -> pd.DataFrame:
-    for column, value in equal.items():
-        table = table[table[column] == value]
-    return table

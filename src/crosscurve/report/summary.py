@@ -29,7 +29,7 @@ def task_summary(task: TaskScope) -> dict[str, Any]:
         "signal": result.signal,
         "obstacle": result.obstacle,
         "final": task.final.to_dict("index"),
-        "comparisons": [_comparison(row) for row in task.table("comparisons").to_dict("records")],
+        "comparisons": [_comparison(row) for row in task.comparisons],
         "recommendation": result.recommendation.model_dump(),
         "warnings": answer.warnings(task),
     }

@@ -37,7 +37,7 @@ def outcomes(tasks: Iterable[TaskScope], pair: tuple[str, str] | None = None) ->
     counts = Counter(
         outcome(task, row)
         for task in tasks
-        for row in task.table("comparisons").to_dict("records")
+        for row in task.comparisons
         if pair in (None, (row["generative"], row["discriminative"]))
     )
     return {name: counts[name] for name in OUTCOMES}

@@ -45,7 +45,7 @@ def findings(studies: list[StudyScope]) -> Iterator[Paragraph]:
     rest = listed(f"{100 * medians[other]:.1f} for {learner_name(other)}" for other in others)
     yield Paragraph(
         f"At the largest size its confidence is off by {points(medians[worst])} on the median "
-        f"task of {name}{f', against {rest}' if rest else ''}. It is overconfident on "
+        f"task of the study {name}{f', against {rest}' if rest else ''}. It is overconfident on "
         f"{(rows['confidence'] > rows['accuracy']).sum()} of {counted(len(rows), 'task')}.",
         capital(f"{learner_name(worst)} has the least reliable probabilities.")
         if others
@@ -93,8 +93,7 @@ def blocks(studies: list[StudyScope]) -> Iterator[Block]:
         "discrimination plus uncertainty. Recalibrating could remove the first. The second is "
         "what the learner knows about the classes, and the third depends only on their shares."
     )
-    split = _brier_split(tasks)
-    yield split if len(tasks) == 1 else Fold("The split for every task and learner", [split])
+    yield from _brier_split(tasks)
 
 
 def _caveats(studies: list[StudyScope]) -> Iterator[Paragraph]:
@@ -123,7 +122,8 @@ def _telling_example(tasks: list[TaskScope]) -> tuple[TaskScope, str]:
 
 
 def _reliability(tasks: list[TaskScope], first: TaskScope, learner: str) -> Figure:
-    views, start = [], 0
+    views: list[View] = []
+    start = 0
     for task in tasks:
         for key, diagram in diagrams(task).items():
             name, size, label = key
@@ -151,22 +151,32 @@ def _split_sentence(diagram: Diagram) -> str:
     )
 
 
-def _brier_split(tasks: list[TaskScope]) -> Table:
-    rows = [
-        (
-            task.label,
-            learner_name(row["learner"])
-            + (" (arbitrary scale)" if task.has_arbitrary_scale(row["learner"]) else ""),
-            *(number(row[part], ".3f") for part in _PARTS),
-        )
+def _brier_split(tasks: list[TaskScope]) -> Iterator[Block]:
+    rows = pd.DataFrame(
+        row | {"task": task.label, "learner": _marked_name(task, row["learner"])}
         for task in tasks
         for row in task.table("brier_split", view=ALL_CLASSES, size=task.largest).to_dict("records")
-    ]
-    header = ("Task", "Learner", "Brier score", *map(capital, _PARTS[1:]))
-    skip = int(len(tasks) == 1)
-    return Table(
-        "At the largest size, over all classes, from the predictions kept for the diagrams.",
-        header[skip:],
-        [row[skip:] for row in rows],
-        "llr"[skip:],
     )
+    if rows.empty:
+        return
+
+    def means(keys: list[str], caption: str) -> Table:
+        grouped = rows.groupby(keys, sort=False)[list(_PARTS)].mean().reset_index()
+        cells = [
+            [cell if isinstance(cell, str) else number(cell, ".3f") for cell in row]
+            for row in grouped.itertuples(index=False)
+        ]
+        header = (*map(capital, keys), "Brier score", *map(capital, _PARTS[1:]))
+        return Table(caption, header, cells, "l" * len(keys) + "r")
+
+    caption = "At the largest size and over all classes, from the predictions kept for diagrams."
+    if len(tasks) == 1:
+        yield means(["learner"], caption)
+        return
+    averaged = " Each learner is averaged over its own tasks; several classes give larger scores."
+    yield means(["study", "learner"], caption + averaged)
+    yield Fold("The split for every task", [means(["task", "learner"], caption)])
+
+
+def _marked_name(task: TaskScope, learner: str) -> str:
+    return learner_name(learner) + " (arbitrary scale)" * task.has_arbitrary_scale(learner)

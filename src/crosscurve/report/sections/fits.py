@@ -15,7 +15,7 @@ _AVERAGED = {
 }
 
 
-def blocks(study: StudyScope) -> Iterator[Block]:
+def blocks(study: StudyScope, alone: bool) -> Iterator[Block]:
     totals = study.table("fits").groupby("learner", sort=False).sum(numeric_only=True)
     everything = counted(totals["fits"].sum(), "fit")
     seen = {
@@ -43,7 +43,7 @@ def blocks(study: StudyScope) -> Iterator[Block]:
         )
     # The page of a single table shows its warnings at the top.
     warned = [f"{task.name}: {text}" for task in study.tasks for text in task.result.warnings]
-    if warned and len(study.tasks[0].everything.tasks) > 1:
+    if warned and not alone:
         yield Caution(f"{counted(len(warned), 'warning')} about the fits", warned)
 
 

@@ -1,14 +1,15 @@
 """The first screen of a report on several tasks: the findings, and one figure."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from crosscurve.report import answer
 from crosscurve.report.blocks import Figure, Opening, Paragraph, View
-from crosscurve.report.chart import Chart, Panel, value_axis
+from crosscurve.report.chart import Chart, Panel, size_axis, value_axis
 from crosscurve.report.curves import curve_panel, published_panel
 from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.sections import calibration, replication, setup, verdicts
+from crosscurve.report.tally import outcomes
 from crosscurve.report.words import counted
 
 _MOST_PANELS = 4
@@ -18,9 +19,9 @@ def opening(studies: list[StudyScope], notes: list[str]) -> Opening:
     tasks = [task for study in studies for task in study.tasks]
     fits = sum(int(study.table("fits")["fits"].sum()) for study in studies)
     standfirst = (
-        "Which kind of classifier is better with this many labels, when does that change, and can "
-        f"its probabilities be trusted? From {counted(fits, 'fit')} on "
-        f"{counted(len(tasks), 'task')}."
+        "Ng and Jordan (2001) described two regimes: a generative classifier wins while labels are "
+        "few, and a discriminative one once they are many. This report tests that with "
+        f"{counted(fits, 'fit')} on {counted(len(tasks), 'task')}."
     )
     findings = [*map(_finding, studies), *calibration.findings(studies)]
     return Opening(" ".join([standfirst, *notes]), findings, _headline(studies[:_MOST_PANELS]))
@@ -41,27 +42,47 @@ def _swing(task: TaskScope) -> float:
     return max((min(gap.max(), -gap.min()) for gap in gaps if len(gap)), default=-1.0)
 
 
-def _headline(studies: list[StudyScope]) -> Figure:
-    """One task of each study, and the same one wherever they share it."""
+def _typicality(task: TaskScope, counts: dict[str, int]) -> float:
+    """How common the outcomes of this task's pairs are in its study."""
+    own = outcomes([task])
+    return sum(own[name] * counts[name] for name in own) / max(len(task.pairs), 1)
+
+
+def _examples(studies: list[StudyScope]) -> list[TaskScope]:
+    """One task of each study, and the same one wherever they share it.
+
+    It should show a crossing in the first study, and what usually happens in the others.
+    """
     shared = Counter(task.name for study in studies for task in study.tasks)
-    first = max(studies[0].tasks, key=lambda task: (shared[task.name], _swing(task)))
-    shown = [max(s.tasks, key=lambda t: (t.name == first.name, _swing(t))) for s in studies]
+    typical: dict[str, float] = defaultdict(float)
+    for study in studies[1:]:
+        counts = outcomes(study.tasks)
+        for task in study.tasks:
+            typical[task.name] += _typicality(task, counts)
+    first = max(
+        studies[0].tasks, key=lambda t: (shared[t.name], _swing(t) > 0, typical[t.name], _swing(t))
+    )
+    return [max(s.tasks, key=lambda t: (t.name == first.name, typical[t.name])) for s in studies]
+
+
+def _headline(studies: list[StudyScope]) -> Figure:
+    shown = _examples(studies)
     panels = [_panel(study, task) for study, task in zip(studies, shown, strict=True)]
-    title = "Test error against training size"
+    title, first = "Test error against training size", shown[0]
     if {task.name for task in shown} == {first.name}:
         title += f" on {first.name}"
+        x = size_axis(size for task in shown for size in task.result.schedule.sizes)
         y = value_axis("Error", (mark for panel in panels for mark in panel.marks), "percent")
-        panels = [replace(panel, y=y) for panel in panels]
+        panels = [replace(panel, x=x, y=y) for panel in panels]
     else:
         panels = [replace(p, title=task.label) for p, task in zip(panels, shown, strict=True)]
     caption = "Mean error on rows that the learner did not train on."
     if _swing(first) > 0 and len(studies[0].tasks) > 1:
-        among = " that the studies share" if shared[first.name] > 1 else ""
         caption += (
-            f" This is an example, not the average: of the tasks{among}, {first.name} has the "
-            f"clearest crossing in {studies[0].name}."
+            f" This is an example and not the average: {first.name} was picked from the tasks "
+            f"whose mean curves cross in {studies[0].name}."
         )
-    return Figure("headline", caption, [View(Chart(title, panels, height=290))])
+    return Figure("headline", caption, [View(Chart(title, panels, height=300))])
 
 
 def _panel(study: StudyScope, task: TaskScope) -> Panel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crosscurve.analysis.verdict import MIN_ROWS_A_CLASS
 from crosscurve.report.blocks import Block, Heading, Paragraph
 
 
@@ -31,4 +32,12 @@ def blocks() -> Iterator[Block]:
         "Hence the two regimes that Ng and Jordan described in 2001: the generative learner "
         "leads while labels are few, and the discriminative one overtakes it as they grow. The "
         "training size at which the lead changes is the crossover."
+    )
+    yield Paragraph(
+        "only where a 95% band for the paired difference in error excludes zero. The band holds "
+        "at all sizes at once and allows for the table being a finite sample. It asks whether "
+        "the lead would hold on new data, so a visible gap between two curves may still be too "
+        f"close to call. Sizes with fewer than {MIN_ROWS_A_CLASS} training rows a class are left "
+        "out of verdicts, since bands there cover the truth too rarely.",
+        lead="A learner counts as ahead",
     )

@@ -12,7 +12,7 @@ from crosscurve.report.blocks import Block, Bullets, Figure, Heading, Paragraph,
 from crosscurve.report.chart import Chart
 from crosscurve.report.curves import published_panel
 from crosscurve.report.scope import StudyScope
-from crosscurve.report.tally import Agreement, agreement
+from crosscurve.report.tally import Agreement, agreement, outcomes
 from crosscurve.report.words import counted, learner_name, listed, number, points
 
 # The most that the average curve, and any one curve, may lie from the published one.
@@ -24,11 +24,14 @@ def finding(study: StudyScope) -> Paragraph | None:
         return None
     close = match.mean_distance <= MEAN_DISTANCE and match.worst_distance <= WORST_DISTANCE
     reproduced = close and match.same_winners == match.clear_winners
+    # The paper compares means, so say how much of that passes the test used for other studies.
+    counts = outcomes(study.tasks, (GENERATIVE, DISCRIMINATIVE))
     return Paragraph(
-        f"Our {2 * match.tasks} curves lie {100 * match.mean_distance:.1f} percentage points of "
-        f"error from the published ones on average, and {100 * match.worst_distance:.1f} at "
-        f"worst. Logistic regression overtakes naive Bayes on {match.crossovers} of "
-        f"{counted(match.tasks, 'task')} here, and on {match.published_crossovers} in the paper.",
+        f"Our {2 * match.tasks} error curves lie {100 * match.mean_distance:.1f} percentage points "
+        f"from the published ones on average, and {100 * match.worst_distance:.1f} at worst. "
+        f"Logistic regression’s mean overtakes naive Bayes on {match.crossovers} of "
+        f"{counted(match.tasks, 'task')}, against {match.published_crossovers} in the paper; on "
+        f"{counts['two_regimes']}, both leads are clear enough to hold on new data.",
         f"The published curves are {'' if reproduced else 'not closely '}reproduced.",
     )
 
@@ -43,7 +46,7 @@ def blocks(study: StudyScope, params: Params | None) -> Iterator[Block]:
     yield Figure(
         f"{study.name}-published",
         "Lines are our mean errors; hollow markers are the published ones.",
-        [View(Chart("Our curves over the published ones", panels, columns=4, height=125))],
+        [View(Chart("Our curves over the published ones", panels, columns=4, height=115))],
     )
     yield Table(
         "Distances and gaps are in percentage points of error. The crossover is the size from "

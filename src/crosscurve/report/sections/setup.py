@@ -19,11 +19,13 @@ def departures(params: Params) -> list[str]:
         )
     off = [f"the study {name}" for name in params.studies if name not in params.active_studies]
     off += [
-        f"the task {task} of {name}"
+        f"the task “{task}” of {name}"
         for name in params.active_studies
         for task in _switched_off(params, name)
     ]
-    return notes + ([f"Switched off and left out: {listed(off, most=3)}."] if off else [])
+    return notes + (
+        [f"The run leaves out {listed(off, most=3)}, switched off in params.yaml."] if off else []
+    )
 
 
 def _switched_off(params: Params, study: str) -> list[str]:

@@ -46,6 +46,4 @@ def final_scores(task: TaskScope) -> Table:
 
 def blocks(task: TaskScope) -> Iterator[Block]:
     yield final_scores(task)
-    if task.pairs:
-        yield Paragraph(verdicts.METHOD)
     yield verdicts.explorer("curves", [task])

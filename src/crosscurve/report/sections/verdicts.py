@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from crosscurve.analysis.verdict import MIN_ROWS_A_CLASS
 from crosscurve.report import answer
 from crosscurve.report.blocks import Block, Caution, Figure, Fold, Heading, Paragraph, Table, View
 from crosscurve.report.curves import curves_chart, lead_map, pair_chart
@@ -10,14 +9,6 @@ from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.sections import reading, setup
 from crosscurve.report.tally import OUTCOMES, outcome, outcomes
 from crosscurve.report.words import capital, counted, learner_name, metric_name, pair_name
-
-METHOD = (
-    "A learner counts as ahead only where a 95% band for the paired difference in error excludes "
-    "zero. The band holds at all sizes at once, and allows for the table being a finite sample: "
-    "it asks whether the lead would hold on new data, so a gap between two mean curves may still "
-    f"be too close to call. Sizes with fewer than {MIN_ROWS_A_CLASS} training rows a class are "
-    "left out of verdicts, since bands there cover the truth too rarely."
-)
 
 
 def finding(study: StudyScope) -> Paragraph:
@@ -28,23 +19,21 @@ def finding(study: StudyScope) -> Paragraph:
         return Paragraph(f"{why}, so there are only curves.", f"Study {study.name} has no verdict.")
     regularised = setup.is_regularised(study)
     where = "With regularisation" if regularised else f"In {study.name}"
+    share = counts["two_regimes"] / judged
     if counts["undecided"] == judged:
         extent = "no lead is established either way"
-    elif not counts["two_regimes"]:
-        extent = "the two regimes are never both established"
-    elif 2 * counts["two_regimes"] > judged:
+    elif share > 1 / 2:
         extent = f"the two regimes {'survive' if regularised else 'are the rule'}"
     else:
-        extent = "the two regimes are established only in " + (
-            "a few cases" if 5 * counts["two_regimes"] <= judged else "some cases"
-        )
+        often = "sometimes" if share > 1 / 5 else "rarely" if share else "never"
+        extent = f"the two regimes are {often} established"
     crossed = counts["two_regimes"] + counts["reversed"] + counts["several_crossings"]
     return Paragraph(
-        f"Of {counted(judged, 'comparison')}{f' in {study.name}' if regularised else ''}, the "
-        f"generative learner leads first and is then overtaken in {counts['two_regimes']}. It "
-        f"leads at some size in {crossed + counts['generative']}, and the discriminative learner "
-        f"in {crossed + counts['discriminative']}; {counts['undecided']} "
-        f"{'is' if counts['undecided'] == 1 else 'are'} too close to call throughout.",
+        f"Of {counted(judged, 'comparison')} judged in the study {study.name}, the generative "
+        f"learner leads at some size in {crossed + counts['generative']} and the discriminative "
+        f"one in {crossed + counts['discriminative']}; {counts['undecided']} "
+        f"{'is' if counts['undecided'] == 1 else 'are'} too close to call throughout. The "
+        f"generative learner leads first and is then overtaken in {counts['two_regimes']}.",
         f"{where}, {extent}.",
     )
 
@@ -53,7 +42,6 @@ def blocks(study: StudyScope) -> Iterator[Block]:
     if study.pairs:
         yield Heading("Which leads would hold on new data?", 3)
         yield finding(study)
-        yield Paragraph(METHOD)
         yield Figure(
             f"{study.name}-leads",
             "Each row is a task and each mark a training size. The two regimes would show as "
@@ -77,11 +65,12 @@ def blocks(study: StudyScope) -> Iterator[Block]:
 
 
 def explorer(name: str, tasks: list[TaskScope]) -> Figure:
-    """Every task, pair and metric, opening on an established crossover if there is one."""
-    views, start = [], None
+    """Every task, pair and metric, opening on a case of the two regimes if there is one."""
+    views: list[View] = []
+    start = None
     for task in tasks:
-        for pair in task.pairs:
-            if start is None and task.of_pair("comparisons", pair)["crossings"].any():
+        for pair, comparison in zip(task.pairs, task.comparisons, strict=True):
+            if start is None and outcome(task, comparison) == "two_regimes":
                 start = len(views)
             verdict = answer.verdict(task, pair)
             views += [
@@ -99,7 +88,7 @@ def explorer(name: str, tasks: list[TaskScope]) -> Figure:
             ]
     caption = "Each learning curve has its own 95% interval."
     if any(task.pairs for task in tasks):
-        caption += " The paired difference is the test: the curves’ intervals may overlap."
+        caption += " These may overlap where the paired difference is clear."
     return Figure(name, caption, views, ("Task", "Pair", "Metric"), start or 0)
 
 
@@ -131,7 +120,7 @@ def _every_verdict(study: StudyScope) -> Table:
             answer.crossover_interval(row),
         )
         for task in study.tasks
-        for row in task.table("comparisons").to_dict("records")
+        for row in task.comparisons
     ]
     return Table(
         "Crossovers are in training rows, with 95% intervals. A bound is open where the lead on "
