@@ -25,7 +25,7 @@ from crosscurve.engine.schedule import FEWEST_REPEATS
 from crosscurve.errors import InputError
 from crosscurve.folder import OutputFolder
 from crosscurve.progress import progress
-from crosscurve.request import STUDY, Request, make_request
+from crosscurve.request import STUDY, Request, expanded, make_request, readable_name
 from crosscurve.result import FILES, REPORT, Comparison
 from crosscurve.tracking import TrackingError, log_results
 
@@ -68,7 +68,7 @@ def compare(
     running = {"seed": seed, "jobs": jobs, "scheduler": scheduler}
     request = make_request(file, columns | study | running | options)
     if out is not None:
-        OutputFolder(Path(out), file).check(FILES)
+        OutputFolder(expanded(out), file).check(FILES)
 
     results = _run(request, frame)
     comparison = Comparison(results, request.params.report.title, file)
@@ -86,12 +86,14 @@ def _file_or_frame(data: Any, target: Any) -> tuple[Path | None, pd.DataFrame | 
         raise InputError(f"data must be a pandas DataFrame or a path, not {type(data).__name__}.")
     if pd.api.types.is_list_like(target):
         raise InputError("target must name one column: put the labels in the table.")
-    return (None, data) if isinstance(data, pd.DataFrame) else (Path(data), None)
+    return (None, data) if isinstance(data, pd.DataFrame) else (expanded(data), None)
 
 
 def _run(request: Request, frame: pd.DataFrame | None) -> Results:
     params, study, name = request.params, request.study, request.name
     table, description, schedule = prepare(study, request.task, params.seed, frame=frame)
+    if request.task.file:
+        description.source = readable_name(Path(request.task.file))
     job = Job(table, schedule, study.learners_for(len(table.classes)), study.metrics)
     label = f"{name}, {sum(schedule.repeats) * len(job.learners):,} fits"
     with open_runner(params.workers) as runner, progress(label) as report, _hint_if_slow(job):

@@ -12,7 +12,7 @@ import typer
 import crosscurve
 from crosscurve import terminal
 from crosscurve.errors import InputError
-from crosscurve.flags import COMPARING, LIST_HELP, READING, given, with_flags
+from crosscurve.flags import COMPARING, LIST_HELP, READING, given, with_flags, with_list_help
 
 app = typer.Typer(
     help="Generative or discriminative classifier, at your sample size?",
@@ -71,9 +71,10 @@ def init(
 ) -> None:
     """Write a DVC project in which `dvc repro` runs the studies, or compares on your table."""
     from crosscurve.project import create_project
+    from crosscurve.request import expanded
 
-    folder = folder.expanduser()
-    terminal.show_project(folder, create_project(folder, data, given(flags)))
+    folder, table = expanded(folder), data and expanded(data)
+    terminal.show_project(folder, create_project(folder, table, given(flags)))
 
 
 @app.command()
@@ -113,5 +114,5 @@ def main() -> None:
     try:
         app(prog_name="crosscurve")
     except InputError as error:
-        terminal.complain("error", str(error))
+        terminal.complain("error", with_list_help(str(error)))
         sys.exit(2)

@@ -5,6 +5,7 @@ of the same name in `crosscurve.config`, which is too slow to import for `--help
 """
 
 import csv
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import Parameter, signature
@@ -106,7 +107,7 @@ def _parameter(flag: Flag, panel: str) -> Parameter:
         rich_help_panel=panel,
         show_default=False,
     )
-    annotation = Annotated[flag.kind | None, option]
+    annotation = Annotated[flag.kind | None, option]  # type: ignore[name-defined]
     return Parameter(flag.key, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
@@ -117,6 +118,12 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
         for key, value in flags.items()
         if value is not None
     }
+
+
+def with_list_help(message: str) -> str:
+    """An error about a flag, and how to quote if it suggests a name that holds a comma."""
+    was_split = re.match(r"--[\w-]+: .*did you mean '[^']*,", message)
+    return f"{message}\n{LIST_HELP}" if was_split else message
 
 
 def _items(texts: list[str]) -> list[str]:

@@ -21,15 +21,13 @@ Entry = tuple[str, str]  # a path within the folder, and its hash
 class OutputFolder:
     def __init__(self, path: Path, table: Path | None) -> None:
         """`table` is the input, which is safe even if an earlier run wrote it."""
-        self.path, self.table = path.expanduser(), table
+        self.path, self.table = path, table
 
-    def check(self, patterns: Iterable[str]) -> None:
-        """Refuse, and change nothing, unless files with such names could be written."""
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse, and change nothing, unless files of these names could be written."""
         with self._plain_errors():
             ours = {self.path / name for name, _ in self._ours()}
-            paths = {
-                path for name in patterns for path in (self.path / name, *self.path.glob(name))
-            }
+            paths = {self.path / name for name in names}
             if in_the_way := list(filter(_exists, paths - ours)):
                 raise InputError(
                     f"--out would overwrite {min(in_the_way)}, which it may not: it replaces only "
@@ -79,7 +77,7 @@ class OutputFolder:
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         if not inside or path.is_symlink() or not path.is_file():
             return False
-        is_input = self.table is not None and path.resolve() == self.table.expanduser().resolve()
+        is_input = self.table is not None and path.resolve() == self.table.resolve()
         return not is_input and _hash(path) == digest
 
     @property

@@ -10,7 +10,7 @@ from typing import Any
 
 from crosscurve import starter
 from crosscurve.errors import InputError
-from crosscurve.request import make_request
+from crosscurve.request import make_request, readable_name
 
 _PACKAGE = Path(__file__).parent
 _DATA = Path("data")
@@ -55,9 +55,9 @@ def _for_table(table: Path, options: Mapping[str, Any]) -> tuple[Contents, list[
 
     request = make_request(table, options)
     _, description, _ = prepare(request.study, request.task, request.params.seed)
-    copy = _DATA / table.name
+    copy = _DATA / readable_name(table)
     contents = {path: file for path, file in _pipeline_files().items() if _DATA not in path.parents}
-    contents[copy] = table.expanduser()
+    contents[copy] = table
     contents[Path("params.yaml")] = starter.table_params(
         request, copy.as_posix(), description.target
     )

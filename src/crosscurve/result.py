@@ -10,6 +10,7 @@ import pandas as pd
 from crosscurve.analysis.results import Recommendation, Results
 from crosscurve.folder import OutputFolder
 from crosscurve.report import comparison as report
+from crosscurve.request import expanded
 from crosscurve.terminal import as_text
 
 if TYPE_CHECKING:
@@ -20,14 +21,14 @@ _TABLES = (
     "brier_split calibration columns comparisons crossings curves differences fits isotonic "
     "reliability"
 )
-_FIGURES = "calibration curves difference_* reliability_*"
+_FIGURES = "calibration curves headline reliability"
 # What `save` may write, so that a file in the way is found before any fitting.
 FILES = (
     REPORT,
     "curves.csv",
     "summary.json",
     *(f"tables/{name}.csv" for name in _TABLES.split()),
-    *(f"figures/{name}.svg" for name in _FIGURES.split()),
+    *(f"figures/{name}.{ending}" for name in _FIGURES.split() for ending in ("svg", "csv")),
 )
 
 
@@ -36,7 +37,7 @@ class Comparison:
 
     def __init__(self, results: Results, title: str, file: Path | None) -> None:
         self._results = results
-        self._file = file and file.expanduser().absolute()
+        self._file = file and file.absolute()
         self.title = title
         self.tracked: str | None = None  # where in MLflow the run was logged
 
@@ -82,7 +83,7 @@ class Comparison:
 
     def save(self, out: str | os.PathLike[str]) -> Path:
         """Write the report and its files as `--out` does, and return the folder."""
-        folder = OutputFolder(Path(out), self._file)
+        folder = OutputFolder(expanded(out), self._file)
         folder.replace(lambda scratch: report.write_comparison(self._results, scratch, self.title))
         return folder.path
 

@@ -65,7 +65,9 @@ studies:
 
 def table_params(request: Request, file: str, target: str) -> str:
     """A `params.yaml` for the request's table, once it has been copied to `file`."""
-    options = request.task.model_dump(mode="json", exclude_defaults=True, exclude={"file"})
+    options = request.task.model_dump(
+        mode="json", exclude_defaults=True, exclude={"file", "target"}
+    )
     task = {"file": file, "target": target} | options
     tasks = indent(_as_yaml({request.name: task}), " " * 6)
     return _PARAMS.format(params=request.params, study=STUDY, tasks=tasks)
