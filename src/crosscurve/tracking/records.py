@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,16 +11,21 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from crosscurve.analysis.results import Results, Tables, TaskResult
+from crosscurve.analysis.results import Results, TaskResult
 
 # Values by step. A curve's steps are training sizes; a final figure has the one step 0.
 Series = dict[int, float]
+# Some rows of a table. Slicing as many data frames would take seconds.
+Columns = dict[str, np.ndarray]
+Pair = dict[str, Any]  # a row of the comparisons
 
 _CROSSOVER = ("crossover", "crossover_low", "crossover_high")
 # MLflow cannot overwrite these, so other values in them are another setting.
 _FIXED_TABLES = ("curves", "comparisons", "fits", "published")
+_DRAWN = ("reliability", "isotonic")
 _LONGEST_VALUE = 6000
 
 
@@ -49,17 +55,18 @@ def setting_id(results: Results, settings: dict[str, Any]) -> str:
 
 
 def learner_records(results: Results, settings: dict[str, Any]) -> Iterator[Record]:
-    by_task = {
-        name: dict(iter(table.groupby(["study", "task"]))) for name, table in results.tables.items()
-    }
+    own: dict[tuple[str, ...], dict[str, Columns]] = defaultdict(dict)
+    for name, table in results.tables.items():
+        if "learner" in table:
+            columns = {column: table[column].to_numpy() for column in table}
+            for place, rows in table.groupby(["study", "task", "learner"]).indices.items():
+                own[place][name] = {column: values[rows] for column, values in columns.items()}
+    pairs = results.tables["comparisons"].to_dict("records")
     for task in results.tasks:
-        tables = {
-            name: parts[task.study, task.task]
-            for name, parts in by_task.items()
-            if (task.study, task.task) in parts
-        }
+        here = [pair for pair in pairs if (pair["study"], pair["task"]) == (task.study, task.task)]
         for learner in task.learners:
-            yield _learner_record(results, task, learner, tables, settings)
+            tables = own[task.study, task.task, learner]
+            yield _learner_record(results, task, learner, tables, here, settings)
 
 
 def summary_record(results: Results, settings: dict[str, Any], title: str, report: Path) -> Record:
@@ -82,13 +89,13 @@ def summary_record(results: Results, settings: dict[str, Any], title: str, repor
 
 
 def _learner_record(
-    results: Results, task: TaskResult, learner: str, tables: Tables, settings: dict[str, Any]
+    results: Results,
+    task: TaskResult,
+    learner: str,
+    own: dict[str, Columns],
+    pairs: list[Pair],
+    settings: dict[str, Any],
 ) -> Record:
-    own = {
-        name: rows
-        for name, table in tables.items()
-        if "learner" in table and len(rows := table[table["learner"] == learner])
-    }
     info, schedule = task.learners[learner], task.schedule
     place = {"study": task.study, "task": task.task, "learner": learner}
     params = settings | info.options | place | schedule.model_dump()
@@ -97,7 +104,7 @@ def _learner_record(
     tags = place | {"kind": "curve", "data_hash": task.data_hash}
     curves, finals = _curves(own)
 
-    for number, (opponent, pair) in enumerate(_pairs(tables, learner)):
+    for number, (opponent, pair) in enumerate(_opponents(pairs, learner)):
         # The first opponent also fills the plain keys, so that one column sorts all runs.
         for suffix in [f"_vs_{opponent}"] if number else ["", f"_vs_{opponent}"]:
             finals |= {key + suffix: pair[key] for key in _CROSSOVER}
@@ -105,12 +112,12 @@ def _learner_record(
         tags.setdefault("compared_with", opponent)
     if "reliability" in own:
         # Each number of bins gets a curve of its own, since a logged curve cannot be replaced.
-        tags["bins"] = str(own["reliability"]["bin_low"].nunique())
+        tags["bins"] = str(len(set(own["reliability"]["bin_low"])))
         curves[f"ece_{tags['bins']}_bins"] = _series(own["calibration"], "ece")
-        finals["final_calibration_error"] = own["calibration"]["ece"].iloc[-1]
+        finals["final_calibration_error"] = own["calibration"]["ece"][-1]
 
     drawn = [
-        own[name].select_dtypes("number") for name in ("reliability", "isotonic") if name in own
+        own[name][axis] for name in _DRAWN if name in own for axis in ("predicted", "observed")
     ]
     return Record(
         name="/".join(place.values()),
@@ -118,35 +125,37 @@ def _learner_record(
         tags=_flat(tags),
         metrics=_finite(curves | {key: {0: value} for key, value in finals.items()}),
         files=partial(_figures, results, task, learner),
-        files_hash=_hash([table.to_numpy(float).round(9).tolist() for table in drawn]),
+        files_hash=_hash([values.tolist() for values in drawn]),
     )
 
 
-def _curves(own: Tables) -> tuple[dict[str, Series], dict[str, Any]]:
+def _curves(own: dict[str, Columns]) -> tuple[dict[str, Series], dict[str, Any]]:
     """One learner's curves, and its final figures."""
     curves: dict[str, Series] = {}
     finals = _fit_counts(own["fits"])
     # A learner whose every fit failed has no curves.
-    for metric, rows in own["curves"].groupby("metric") if "curves" in own else ():
+    for metric in dict.fromkeys(own["curves"]["metric"]) if "curves" in own else ():
+        chosen = own["curves"]["metric"] == metric
+        rows = {column: values[chosen] for column, values in own["curves"].items()}
         curves[metric] = _series(rows, "mean")
-        finals[f"final_{metric}"] = rows["mean"].iloc[-1]
+        finals[f"final_{metric}"] = rows["mean"][-1]
         if metric == "error":
             curves |= {f"error_{bound}": _series(rows, bound) for bound in ("low", "high")}
-            finals["final_size"] = rows["size"].iloc[-1]
-    if (points := own.get("published")) is not None:
+            finals["final_size"] = rows["size"][-1]
+    if points := own.get("published"):
         curves["published_error"] = _series(points, "published")
-        finals["published_distance"] = (points["mean"] - points["published"]).abs().mean()
+        finals["published_distance"] = np.abs(points["mean"] - points["published"]).mean()
     return curves, finals
 
 
-def _pairs(tables: Tables, learner: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for pair in tables.get("comparisons", pd.DataFrame()).to_dict("records"):
+def _opponents(pairs: list[Pair], learner: str) -> Iterator[tuple[str, Pair]]:
+    for pair in pairs:
         for side, other in (("generative", "discriminative"), ("discriminative", "generative")):
             if pair[side] == learner:
                 yield pair[other], pair
 
 
-def _fit_counts(fits: pd.DataFrame) -> dict[str, Any]:
+def _fit_counts(fits: pd.DataFrame | Columns) -> dict[str, Any]:
     return {"fits": fits["fits"].sum()} | {
         f"{outcome}_fits": fits[outcome].sum() for outcome in ("failed", "unconverged", "separated")
     }
@@ -160,7 +169,7 @@ def _figures(results: Results, task: TaskResult, learner: str) -> dict[str, byte
     return {} if figure is None else {"reliability.svg": to_svg(figure).encode()}
 
 
-def _series(rows: pd.DataFrame, column: str) -> Series:
+def _series(rows: Columns, column: str) -> Series:
     return dict(zip(rows["size"], rows[column], strict=True))
 
 
@@ -174,7 +183,7 @@ def _finite(metrics: dict[str, Series]) -> dict[str, Series]:
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in values.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{name}.")

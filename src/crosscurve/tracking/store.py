@@ -87,6 +87,9 @@ class Store:
 @contextmanager
 def open_store(location: Location) -> Iterator[Store]:
     with ExitStack() as stack:
+        chatter = logging.getLogger("mlflow.store.db.utils")
+        stack.callback(chatter.setLevel, chatter.level)
+        chatter.setLevel(logging.WARNING)
         if database := location.database:
             database.parent.mkdir(parents=True, exist_ok=True)
             # Two writers would race to create the tables, and both add the runs that are missing.
@@ -106,16 +109,10 @@ def open_store(location: Location) -> Iterator[Store]:
 
 def _create_database(database: Path) -> None:
     """Build it aside: this takes seconds, and MLflow cannot use a half-built one."""
-    logger = logging.getLogger("mlflow.store.db.utils")
-    level = logger.level
-    logger.setLevel(logging.WARNING)
-    try:
-        with TemporaryDirectory(prefix=f"{database.name}-", dir=database.parent) as folder:
-            draft = Path(folder) / database.name
-            MlflowClient(sqlite_uri(draft), registry_uri=sqlite_uri(draft)).search_experiments()
-            draft.replace(database)
-    finally:
-        logger.setLevel(level)
+    with TemporaryDirectory(prefix=f"{database.name}-", dir=database.parent) as folder:
+        draft = Path(folder) / database.name
+        MlflowClient(sqlite_uri(draft), registry_uri=sqlite_uri(draft)).search_experiments()
+        draft.replace(database)
 
 
 def _experiment_id(client: MlflowClient, location: Location) -> str:

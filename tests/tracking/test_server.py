@@ -1,0 +1,89 @@
+"""`crosscurve ui`, which is a real MLflow server on loopback, and logging to a server."""
+
+import re
+import socket
+import subprocess
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, build_opener
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+from mlflow import MlflowClient
+
+from crosscurve.errors import InputError
+from crosscurve.tracking import TrackingError, serve_ui
+
+
+def fetch(address, run, name):
+    page = f"{address}/get-artifact?run_id={run.info.run_id}&path={name}"
+    with build_opener(ProxyHandler({})).open(page) as reply:
+        return reply.read()
+
+
+def test_ui_shows_local_runs_takes_remote_ones_and_stops_cleanly(log, folder, monkeypatch):
+    log()
+    monkeypatch.chdir(folder.rename(folder.with_name("moved")))
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        taken = busy.getsockname()[1]
+        command = ["crosscurve", "ui", "--no-browser", "--port", str(taken)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
+            try:
+                line = next(line for line in ui.stdout if line.startswith("The runs are at"))
+                page = urlsplit(line.split()[-1])
+                assert page.port != taken
+                assert page.fragment == "/experiments/1/runs?workflowType=machine_learning"
+                family = psutil.Process(ui.pid).children(recursive=True)
+                listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
+                assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+                assert {p.environ()["MLFLOW_DISABLE_TELEMETRY"] for p in family} == {"true"}
+
+                address = f"http://{page.netloc}"
+                client = MlflowClient(address)
+                figure = fetch(address, client.search_runs(["1"])[1], "reliability.svg")
+                assert ElementTree.fromstring(figure).tag.endswith("svg")
+
+                monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+                monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
+                # More parameters than a server accepts in one batch.
+                settings = {f"key{number}": number for number in range(150)}
+                outcome = log(title="Remote", settings=settings)
+                assert outcome.endswith(f"(6 new, 0 updated), in experiment team at {address}")
+                assert "(0 new, 0 updated)" in log(title="Remote", settings=settings)
+                summary, *others = client.search_runs(["2"])
+                assert fetch(address, summary, "report.html") == b"<h1>Remote</h1>"
+                assert fetch(address, others[0], "reliability.svg") == figure
+            finally:
+                ui.terminate()
+    assert ui.returncode == 0
+    assert not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_dead_server_is_named_without_its_password(log, monkeypatch, dead_server):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", dead_server.replace("//", "//me:secret@"))
+    expected = f"cannot log to MLflow at {dead_server}: Connection refused"
+    with pytest.raises(TrackingError, match=f"^{re.escape(expected)}$"):
+        log()
+
+
+def test_a_server_that_never_answers_is_given_up(log, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+        with pytest.raises(TrackingError, match="timed out"):
+            log()
+
+
+def test_ui_of_a_server_is_its_own_page(monkeypatch, dead_server):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", dead_server)
+    serve_ui(None, True)
+    assert opened == [f"{dead_server}/#/experiments"]
+
+
+def test_ui_without_runs_says_how_to_get_some(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="Run `dvc repro`"):
+        serve_ui(None, False)
+    assert not list(tmp_path.iterdir())
