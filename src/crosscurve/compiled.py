@@ -1,4 +1,4 @@
-"""The decorator for loops that Numba compiles."""
+"""The decorators for loops that Numba compiles."""
 
 from collections.abc import Callable
 from functools import cache
@@ -22,13 +22,29 @@ def _cache_folder() -> str:
     """
     package = Path(__file__).parent
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = sha256(b"".join(source for source in sources if b"@kernel" in source))
+    digest = sha256(b"".join(source for source in sources if b"crosscurve.compiled" in source))
     return str(package / "__pycache__" / f"kernels-{digest.hexdigest()[:12]}")
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return _compiled(function, allocates=True)
+
+
+def loop(function: Function) -> Function:
+    """A kernel that makes no array. Without reference counts it compiles and runs faster."""
+    return _compiled(function, allocates=False)
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
+    compile_ = numba.njit(
+        cache=True,
+        nogil=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        _nrt=allocates,
+    )
     settings = vars(numba.config)
     users_folder = settings["CACHE_DIR"]
     settings["CACHE_DIR"] = _cache_folder()

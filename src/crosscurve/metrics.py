@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.config.study import METRICS, Metric
 from crosscurve.data.table import Floats, Ints
 
@@ -76,7 +76,7 @@ def row_losses(scores: Floats, truth: Ints, slots: Ints, losses: Floats) -> None
         _auc(ranked, truth, losses[auc])
 
 
-@kernel
+@loop
 def _errors(scores: Floats, truth: Ints, errors: Floats) -> None:
     count, outputs = scores.shape
     if outputs == 1:
@@ -108,7 +108,7 @@ def _balance(errors: Floats, truth: Ints, classes: int, values: Floats) -> None:
         values[i] = (total + (errors[i] - wrong[k] / rows[k]) * len(truth) / rows[k]) / present
 
 
-@kernel
+@loop
 def _count_below(ordered: Floats, value: float) -> int:
     start, length = 0, len(ordered)
     while length > 1:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Ints, Table
 from crosscurve.engine.schedule import Schedule, class_sequence
 from crosscurve.learners.base import Seeds
@@ -79,7 +79,7 @@ class Splitter:
         return Draw(range(step, step + 1), orders, test, counts, seeds)
 
 
-@kernel
+@loop
 def _shuffle(values: Ints) -> None:
     for i in range(len(values) - 1, 0, -1):
         j = int(np.random.random() * (i + 1))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats
 
 
-@kernel
+@loop
 def inner(first: Floats, second: Floats) -> float:
     total = 0.0
     for i in range(len(first)):
@@ -14,7 +14,7 @@ def inner(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel
+@loop
 def add_scaled(target: Floats, factor: float, source: Floats) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
@@ -29,7 +29,7 @@ def factorise(matrix: Floats) -> Floats:
         return np.full(matrix.shape, np.nan)
 
 
-@kernel
+@loop
 def solve(lower: Floats, vector: Floats) -> None:
     """vector ← (lower · lowerᵀ)⁻¹ · vector."""
     for i in range(len(vector)):

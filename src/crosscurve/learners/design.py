@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
 
 ROUNDING = np.finfo(np.float64).eps
@@ -90,7 +90,7 @@ def encode(
     return Design(dense, switched, columns + 1 + seen, levels[:seen], mean, shift, spread)
 
 
-@kernel
+@loop
 def store(
     design: Design, fitted: Floats, arrays: tuple[Floats, Floats, Floats, Floats], repeat: int
 ) -> None:
@@ -165,30 +165,32 @@ def backward(design: Design, residuals: Floats, gradient: Floats) -> None:
 
 
 @kernel
-def weighted_gram(design: Design, row_weights: Floats) -> Floats:
-    """Xᵀ · diag(row_weights) · X."""
+def weighted_gram(design: Design, row_weights: Floats, cutoff: float) -> Floats:
+    """Xᵀ · diag(row_weights) · X, over the rows whose weight exceeds `cutoff`."""
     dense, hot = design.dense, design.hot
     rows, columns = dense.shape
     gram = np.zeros((design.width, design.width))
     # In chunks, so that a million rows need no second copy.
-    scaled = np.empty((min(rows, _GRAM_CHUNK), columns))
-    for start in range(0, rows, _GRAM_CHUNK):
-        count = min(_GRAM_CHUNK, rows - start)
-        for i in range(count):
-            for j in range(columns):
-                scaled[i, j] = dense[start + i, j] * row_weights[start + i]
-        block = np.dot(dense[start : start + count].T, scaled[:count])
-        for j in range(columns):
-            for k in range(j + 1):
-                gram[j, k] += block[j, k]
+    chunk, count = np.empty((min(rows, _GRAM_CHUNK), columns)), 0
     for i in range(rows):
         weight = row_weights[i]
-        for j in range(hot.shape[1]):
-            on = np.uint32(hot[i, j])
-            for k in range(columns):
-                gram[on, k] += weight * dense[i, k]
-            for k in range(j + 1):
-                gram[on, np.uint32(hot[i, k])] += weight
+        if weight > cutoff:
+            root = np.sqrt(weight)
+            for j in range(columns):
+                chunk[count, j] = root * dense[i, j]
+            count += 1
+            for j in range(hot.shape[1]):
+                on = np.uint32(hot[i, j])
+                for k in range(columns):
+                    gram[on, k] += weight * dense[i, k]
+                for k in range(j + 1):
+                    gram[on, np.uint32(hot[i, k])] += weight
+        if count == len(chunk) or (count and i == rows - 1):
+            block = np.dot(chunk[:count].T, chunk[:count])
+            for j in range(columns):
+                for k in range(j + 1):
+                    gram[j, k] += block[j, k]
+            count = 0
     for j in range(design.width):
         for k in range(j):
             gram[k, j] = gram[j, k]

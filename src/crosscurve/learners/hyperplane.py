@@ -7,7 +7,7 @@ truncated Gaussians (Pakman and Paninski, 2014).
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.algebra import add_scaled, factorise, inner, solve
 from crosscurve.learners.design import Design, as_matrix
@@ -40,7 +40,7 @@ def interpolate(signed: Floats) -> Floats:
     return weights
 
 
-@kernel
+@loop
 def _rotate(position: Floats, velocity: Floats, cosine: float, sine: float) -> None:
     for i in range(len(position)):
         here, speed = position[i], velocity[i]
@@ -48,7 +48,7 @@ def _rotate(position: Floats, velocity: Floats, cosine: float, sine: float) -> N
         velocity[i] = speed * cosine - here * sine
 
 
-@kernel
+@loop
 def _margins(signed: Floats, vector: Floats, out: Floats) -> None:
     for i in range(len(signed)):
         out[i] = inner(signed[i], vector)

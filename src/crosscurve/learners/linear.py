@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.learners.base import Fits, Flags
 
@@ -61,7 +61,7 @@ def level_scores(hot: Ints, rows: Ints, level_weights: Floats, bias: Floats) -> 
     return scores
 
 
-@kernel
+@loop
 def _add_numeric_scores(
     numeric: Floats, rows: Ints, centre: Floats, weights: Floats, scores: Floats
 ) -> None:

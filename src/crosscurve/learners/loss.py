@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
 
 # Normalisers are multiplied up to here, then logged once: a log costs more than the rest of a row.
 _LARGE = 1e200
 
 
-@kernel
+@loop
 def log_loss(scores: Floats, labels: Ints, residuals: Floats) -> float:
     """Σ −log p(label); `residuals` gets its derivative in the scores, p − onehot(label)."""
     rows, outputs = scores.shape
@@ -43,16 +43,17 @@ def log_loss(scores: Floats, labels: Ints, residuals: Floats) -> float:
 
 
 @kernel
-def curvature(residuals: Floats, output: int) -> Floats:
-    """Each row's second derivative in one of its scores, p(1 − p)."""
-    values = np.empty(len(residuals))
+def curvature(residuals: Floats, output: int) -> tuple[Floats, float]:
+    """Each row's second derivative in one of its scores, p(1 − p), and their mean."""
+    values, total = np.empty(len(residuals)), 0.0
     for i in range(len(residuals)):
         size = abs(residuals[i, output])
         values[i] = size * (1.0 - size)
-    return values
+        total += values[i]
+    return values, total / len(values)
 
 
-@kernel
+@loop
 def separates(scores: Floats, labels: Ints) -> bool:
     """Whether every row's own class has strictly the highest score."""
     rows, outputs = scores.shape

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.config.learners import NaiveBayesSpec
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.learners.base import Fits, Seeds, as_outputs
@@ -70,7 +70,7 @@ def _log_priors(spec: NaiveBayesSpec, table: Table, counts: Floats) -> Floats:
     return np.zeros_like(counts)
 
 
-@kernel
+@loop
 def _add_rows(
     numeric: Floats, hot: Ints, labels: Ints, orders: Ints, start: int, stop: int, sums: _Sums
 ) -> None:
@@ -151,7 +151,7 @@ def _level_weights(counts: Floats, offsets: Ints, smoothing: float, all_levels: 
     return weights
 
 
-@kernel
+@loop
 def _add_gaussians(
     numeric: Floats,
     rows: Ints,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.config.learners import SoftmaxSpec
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.learners.base import Flags
@@ -47,7 +47,7 @@ def labels_of(labels: Ints, rows: Ints) -> Ints:
     return chosen
 
 
-@kernel
+@loop
 def _place(design: Design, column: int) -> int:
     """Where a column of this subset's design is among all that the table could have."""
     dense = design.dense.shape[1]

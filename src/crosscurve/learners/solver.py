@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurve.compiled import kernel
+from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.algebra import add_scaled, factorise, inner, solve
 from crosscurve.learners.base import FAILED, PARTLY_SEPARATED, SEPARATED, UNCONVERGED
@@ -32,7 +32,7 @@ class Settings(NamedTuple):
     stop_at_separation: bool
 
 
-@kernel
+@loop
 def _renewal_period(design: Design, outputs: int, penalty: float) -> int:
     """Steps between Hessians, so that they take about half the time; 0 if none would pay."""
     rows, width = len(design.dense), design.width
@@ -41,14 +41,18 @@ def _renewal_period(design: Design, outputs: int, penalty: float) -> int:
     dense, hot = design.dense.shape[1], design.hot.shape[1]
     hessian = rows * (dense * dense / 8 + hot * (dense + hot) / 2 + 5) + width**3 / 30 + 2000
     step = rows * (dense / 2 + 2 * hot + 30) + 30 * width
-    period = hessian / step
+    period = hessian / step / (1 if outputs == 1 else 3)
     return max(2, int(3 * period)) if period < 8 else 0
 
 
 @kernel
-def _hessian_factors(design: Design, residuals: Floats, ridges: Floats, factors: Floats) -> None:
+def _hessian_factors(
+    design: Design, residuals: Floats, ridges: Floats, exact: bool, factors: Floats
+) -> None:
     for c in range(len(factors)):
-        hessian = weighted_gram(design, curvature(residuals, c))
+        weights, mean = curvature(residuals, c)
+        # Rows that are fitted with confidence, often most, add too little to a first guess.
+        hessian = weighted_gram(design, weights, 0.0 if exact else 0.1 * mean)
         for j in range(design.width):
             # The small extra keeps collinear columns factorable; it does not move the optimum.
             hessian[j, j] += ridges[j] + 1e-11 * (hessian[j, j] + 1.0)
@@ -167,7 +171,7 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
                 changes[slot, j] = gradient[j] - previous[j]
             pairs = pairs + 1 if inner(moves[slot], changes[slot]) > 0 else 0
         if period and iteration % period == 0:
-            _hessian_factors(design, residuals, ridges, factors)
+            _hessian_factors(design, residuals, ridges, unpenalised, factors)
             if outputs == 1:
                 pairs = 0
         _direction(gradient, factors, moves, changes, pairs, step)
