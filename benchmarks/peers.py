@@ -44,7 +44,9 @@ def solvers(spec, table):
             return {"mixed": MixedNB(numeric, levels)}
         return {"counts": CategoricalNB(min_categories=levels) if levels else GaussianNB()}
     if spec.model == "lda":
-        return {s: LinearDiscriminantAnalysis(solver=s, shrinkage="auto") for s in ("lsqr", "eigen")}
+        return {
+            s: LinearDiscriminantAnalysis(solver=s, shrinkage="auto") for s in ("lsqr", "eigen")
+        }
     # liblinear penalises the intercept, and sag and saga stop by another rule.
     options = {"C": 1 / spec.penalty, "tol": spec.tolerance, "max_iter": spec.max_iterations}
     names = ["lbfgs", "newton-cholesky", "newton-cg"]
@@ -118,7 +120,9 @@ def _one_repeat(estimator, table, order, test, sizes, one_hot, as_sparse):
                 mean, spread = numbers[first:end].mean(axis=0), numbers[first:end].std(axis=0)
                 parts.append((numbers[:end] - mean) / np.where(spread > 1e-12, spread, 1))
             if table.levels:
-                parts.append(levels[:end, levels[first:end].any(axis=0) if one_hot else slice(None)])
+                parts.append(
+                    levels[:end, levels[first:end].any(axis=0) if one_hot else slice(None)]
+                )
             X = np.hstack(parts, dtype=float)
             X = sparse.csr_array(X) if as_sparse else X
             model.fit(X[first:], labels[first:end])

@@ -12,18 +12,20 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
+_PACKAGE = Path(__file__).parent
 
 
 @cache
-def _cache_folder() -> str:
-    """A folder named after all compiled source.
+def source_digest() -> str:
+    """A hash of all files that hold compiled code."""
+    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    compiled = (source for source in sources if b"@kernel" in source or b"@loop" in source)
+    return sha256(b"".join(compiled)).hexdigest()[:12]
 
-    Numba notices an edit to a function's own file, but not to the files of those it calls.
-    """
-    package = Path(__file__).parent
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    digest = sha256(b"".join(source for source in sources if b"crosscurve.compiled" in source))
-    return str(package / "__pycache__" / f"kernels-{digest.hexdigest()[:12]}")
+
+def cache_folder() -> Path:
+    """Numba notices an edit to a function's own file, but not to the files of those it calls."""
+    return _PACKAGE / "__pycache__" / f"kernels-{source_digest()}-{numba.__version__}"
 
 
 def kernel(function: Function) -> Function:
@@ -47,7 +49,7 @@ def _compiled(function: Function, allocates: bool) -> Function:
     )
     settings = vars(numba.config)
     users_folder = settings["CACHE_DIR"]
-    settings["CACHE_DIR"] = _cache_folder()
+    settings["CACHE_DIR"] = str(cache_folder())
     try:
         return cast(Function, compile_(function))
     finally:

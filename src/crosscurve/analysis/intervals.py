@@ -4,7 +4,7 @@
 
 The spread over repeats alone shrinks to nothing as repeats grow. The first term does not. Its
 factor stands for the rows' second role, as training data, and is checked by simulation in
-benchmarks/coverage.py. The last keeps an interval open when no row was ever wrong.
+benchmarks/verdicts.py. The last keeps an interval open when no row was ever wrong.
 """
 
 from dataclasses import dataclass

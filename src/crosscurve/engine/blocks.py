@@ -24,7 +24,7 @@ MAX_UNITS = 2000
 # Predictions kept at each size, and the most repeats that they are spread over.
 KEPT_PREDICTIONS, _KEPT_REPEATS = 5000, 100
 # A block holds about this many scores, weights and row numbers, however many repeats there are.
-_BLOCK_CELLS, _BLOCK_REPEATS = 200_000, 50
+_BLOCK_CELLS, _BLOCK_REPEATS = 500_000, 50
 
 
 class Job:
@@ -49,7 +49,7 @@ class Job:
         schedule, classes = self.schedule, outputs(len(self.table.classes))
         blocks = []
         for start, stop in pairwise(sorted({0, *schedule.repeats})):
-            cells = (schedule.test_rows + self.table.width) * classes + 4 * self.sizes(stop)[-1]
+            cells = self._test_cells() + self.table.width * classes + 10 * self.sizes(stop)[-1]
             most = min(max(_BLOCK_CELLS // cells, 1), _BLOCK_REPEATS)
             cuts = np.linspace(start, stop, math.ceil((stop - start) / most) + 1).round()
             blocks += [range(int(first), int(last)) for first, last in pairwise(cuts)]
@@ -60,12 +60,21 @@ class Job:
         steps = zip(self.schedule.sizes, self.schedule.repeats, strict=True)
         return [size for size, count in steps if count >= repeats]
 
+    def _test_cells(self) -> int:
+        """The numbers that one repeat holds for its test rows."""
+        table = self.table
+        gathered = table.numeric.shape[1] + table.codes.shape[1]
+        each = outputs(len(table.classes)) + (
+            gathered if self.schedule.protocol == "holdout" else 0
+        )
+        return self.schedule.test_rows * each
+
     def working_memory(self) -> int:
         """About the most bytes that one worker needs, beyond the table."""
         table, size = self.table, self.schedule.sizes[-1]
         classes = outputs(len(table.classes))
         design = size * (table.width + table.codes.shape[1] + 3 * classes + 10)
-        scores = self.schedule.test_rows * (2 * classes + len(self.metrics))
+        scores = 2 * self._test_cells() + self.schedule.test_rows * len(self.metrics)
         return 8 * (design + scores + 4 * table.width**2 + 25 * table.width * classes + 10**6)
 
 
@@ -75,7 +84,7 @@ class Tally:
 
     per_repeat: Floats  # (sizes, metrics, repeats)
     status: Flags  # (sizes, repeats)
-    sums: Floats  # (sizes, units, metrics + 1): the losses of each unit's rows, then their number
+    sums: Floats  # (sizes, metrics + 1, units): the losses of each unit's rows, then their number
     # For each size, pieces of (rows, predicted classes, log-confidences, log-probabilities).
     kept: list[list[tuple[np.ndarray, ...]]]
     problem: str = ""
@@ -86,7 +95,7 @@ class Tally:
         return cls(
             np.full((sizes, metrics, repeats), np.nan),
             np.zeros((sizes, repeats), np.uint8),
-            np.zeros((sizes, job.unit_count, metrics + 1)),
+            np.zeros((sizes, metrics + 1, job.unit_count)),
             [[] for _ in range(sizes)],
         )
 
@@ -99,9 +108,9 @@ class Tally:
         self.problem = self.problem or block.problem
 
     def scores(self, job: Job) -> Scores:
-        sums, counts = self.sums[..., :-1], self.sums[..., -1:]
-        total = np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        influence = (sums - counts * sums.sum(axis=1, keepdims=True) / total) / total
+        sums, counts = self.sums[:, :-1], self.sums[:, -1:]
+        total = np.maximum(counts.sum(axis=2, keepdims=True), 1)
+        influence = (sums - counts * sums.sum(axis=2, keepdims=True) / total) / total
         none = np.empty(0, np.int32)
         no_probabilities = np.empty((0, len(job.table.classes)), np.float32)
         pieces = [(none, none, none, np.empty(0, np.float32), no_probabilities)]
@@ -109,7 +118,7 @@ class Tally:
             pieces += [(np.full(len(piece[0]), size, np.int32), *piece) for piece in kept]
         return Scores(
             self.per_repeat,
-            np.ascontiguousarray(influence.transpose(0, 2, 1), np.float32),
+            influence.astype(np.float32),
             self.status,
             self.problem,
             *(np.concatenate(column) for column in zip(*pieces, strict=True)),
@@ -128,12 +137,13 @@ def run_block(job: Job, repeats: range) -> dict[str, Tally]:
 
 
 def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: Tally) -> None:
-    scores = fits.scores(job.table, draw.test)
+    scores = fits.scores(draw.scored)
     status = tally.status[step]
     status[:] = fits.status
     tally.problem = tally.problem or fits.problem
     _add_losses(
         scores,
+        draw.places,
         draw.test,
         draw.test_counts,
         job.table.labels,
@@ -156,7 +166,8 @@ def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: 
         picks = places * counts // np.minimum(counts, len(places)) + repeats.start + usable
         repeat, place = np.nonzero(places < counts)
         chosen = usable[repeat, 0], (picks % counts)[repeat, place]
-        tally.kept[step].append((draw.test[chosen], *_summarise(job, step, scores[chosen])))
+        kept = scores[chosen[0], :, draw.places[chosen]]
+        tally.kept[step].append((draw.test[chosen], *_summarise(job, step, kept)))
 
 
 def _summarise(job: Job, step: int, scores: Floats) -> tuple[np.ndarray, ...]:
@@ -172,6 +183,7 @@ def _summarise(job: Job, step: int, scores: Floats) -> tuple[np.ndarray, ...]:
 @kernel
 def _add_losses(
     scores: Floats,
+    places: Ints,
     test: Ints,
     test_counts: Ints,
     labels: Ints,
@@ -181,26 +193,27 @@ def _add_losses(
     per_repeat: Floats,
     sums: Floats,
 ) -> None:
-    metrics = len(per_repeat)
-    losses, truth = np.empty((metrics, test.shape[1])), np.empty(test.shape[1], np.int32)
+    metrics, outputs = len(per_repeat), scores.shape[1]
     for r, count in enumerate(test_counts):
-        finite = count > 0
-        for score in scores[r, :count].ravel():
-            finite &= np.isfinite(score)
-        if not finite:
+        tested, losses = np.empty((outputs, count)), np.empty((metrics, count))
+        truth, unit = np.empty(count, np.int32), np.empty(count, np.uint32)
+        infinite = 0
+        for c in range(outputs):
+            for i in range(count):
+                tested[c, i] = scores[r, c, np.uint32(places[r, i])]
+                infinite += not np.isfinite(tested[c, i])
+        if infinite or count == 0:
             status[r] |= FAILED
         if status[r] & UNUSABLE:
             continue
         for i in range(count):
-            truth[i] = labels[np.uint32(test[r, i])]
-        row_losses(scores[r, :count], truth[:count], slots, losses)
-        for i in range(count):
-            unit = np.uint32(units[np.uint32(test[r, i])])
-            for m in range(metrics):
-                sums[unit, m] += losses[m, i]
-            sums[unit, metrics] += 1.0
+            row = np.uint32(test[r, i])
+            truth[i], unit[i] = labels[row], units[row]
+            sums[metrics, unit[i]] += 1.0
+        row_losses(tested, truth, slots, losses)
         for m in range(metrics):
             total = 0.0
             for i in range(count):
+                sums[m, unit[i]] += losses[m, i]
                 total += losses[m, i]
             per_repeat[m, r] = total / count

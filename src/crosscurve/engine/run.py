@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 
 import joblib
-from threadpoolctl import ThreadpoolController
 
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.config.params import Workers
 from crosscurve.data.limits import available_memory, require_memory
 from crosscurve.engine.blocks import Job, Tally, run_block
 from crosscurve.engine.scores import Scores
+from crosscurve.engine.threads import blas
+from crosscurve.engine.warmup import compile_ahead
 
 # Yields each block's results, in the blocks' order.
 Runner = Callable[[Job, list[range]], Iterator[dict[str, Tally]]]
@@ -47,17 +48,10 @@ def run_job(job: Job, runner: Runner, progress: Progress = lambda share: None) -
     return {name: total.scores(job) for name, total in totals.items()}
 
 
-@cache
-def blas() -> ThreadpoolController:
-    """The BLAS libraries. Held to one thread, they share the cores and always sum alike."""
-    import scipy.linalg  # noqa: F401  Compiled code uses SciPy's BLAS, which must be loaded first.
-
-    return ThreadpoolController()
-
-
 def _run_locally(jobs: int, job: Job, blocks: list[range]) -> Iterator[dict[str, Tally]]:
     needed = job.working_memory()
     require_memory(needed, f"Fitting {job.schedule.sizes[-1]:,} rows")
+    compile_ahead(job.learners.values(), jobs)
     jobs = min(jobs, len(blocks), max(1, int(0.8 * available_memory() // needed)))
     # Built-in learners release the interpreter lock; others need a process each.
     outside = any(isinstance(spec, OutsideSpec) for spec in job.learners.values())

@@ -51,7 +51,7 @@ def make_schedule(
     paper = study.protocol == "ng-jordan"
     test = max(min(int(study.test * rows), MAX_TEST_ROWS), classes)
     if table.groups is not None:
-        test = max(test, math.ceil(np.median(np.bincount(table.groups))))
+        test = max(test, _typical_group(table, table.groups))
     validation = 0 if paper else min(int(study.validation * rows), MAX_TEST_ROWS)
     spare = rows - test - validation
     if spare < classes:
@@ -78,6 +78,20 @@ def make_schedule(
         test_rows=rows - sizes[0] if paper else test,
         validation_rows=validation,
     )
+
+
+def _typical_group(table: Table, groups: Ints) -> int:
+    """The median rows of the groups that can be tested: those that leave every class behind."""
+    classes = len(table.classes)
+    cells, counts = np.unique(groups.astype(np.int64) * classes + table.labels, return_counts=True)
+    needed = cells[counts == table.class_counts[cells % classes]] // classes
+    sizes = np.delete(np.bincount(groups), needed)
+    if not sizes.size:
+        raise InputError(
+            "every group holds all the rows of some class, so none can be set aside for testing. "
+            "Group by another column"
+        )
+    return math.ceil(np.median(sizes))
 
 
 def _default_sizes(first: int, last: int) -> tuple[int, ...]:

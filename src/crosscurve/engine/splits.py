@@ -5,13 +5,14 @@ They follow from the seed and the repeat alone, so every learner and worker sees
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Ints, Table
 from crosscurve.engine.schedule import Schedule, class_sequence
-from crosscurve.learners.base import Seeds
+from crosscurve.learners.base import Rows, Seeds
 
 _ROWS_STREAM, _LEARNER_STREAM = range(2)
 TRAIN, TEST, VALIDATION = range(3)
@@ -25,6 +26,10 @@ class Draw:
     orders: Ints  # (repeats, largest size): a training set is a prefix
     test: Ints  # (repeats, most test rows)
     test_counts: Ints  # (repeats,): groups make them unequal, and the rest of `test` is padding
+    # What learners score, and where each test row is in that. When the test rows are nearly all,
+    # scoring the whole table is quicker than gathering them.
+    scored: Rows
+    places: Ints
     seeds: Seeds  # (repeats,), for learners that draw random numbers
 
 
@@ -68,7 +73,9 @@ class Splitter:
         for r, seed in enumerate(self._seeds(repeats, _ROWS_STREAM)):
             parts = self._split(seed)
             counts[r] = _deal(labels, classes, parts, self.sequence, orders[r], test[r])
-        return Draw(steps, orders, test, counts, self._seeds(repeats, _LEARNER_STREAM))
+        places = np.tile(np.arange(test.shape[1], dtype=np.int32), (len(repeats), 1))
+        seeds = self._seeds(repeats, _LEARNER_STREAM)
+        return Draw(steps, orders, test, counts, Rows.of(self.table, test), places, seeds)
 
     def _paper(self, repeats: range, step: int) -> Draw:
         size = self.schedule.sizes[step]
@@ -76,7 +83,11 @@ class Splitter:
         orders, test = _random_subsets(self.table.labels, size, seeds)
         counts = np.full(len(repeats), test.shape[1], np.int32)
         seeds = self._seeds(repeats, _LEARNER_STREAM, size)
-        return Draw(range(step, step + 1), orders, test, counts, seeds)
+        return Draw(range(step, step + 1), orders, test, counts, self._all_rows, test, seeds)
+
+    @cached_property
+    def _all_rows(self) -> Rows:
+        return Rows.of(self.table, np.arange(len(self.table), dtype=np.int32)[None])
 
 
 @loop

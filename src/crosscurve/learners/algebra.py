@@ -42,3 +42,20 @@ def solve(lower: Floats, vector: Floats) -> None:
         vector[i] = value
         for j in range(i):
             vector[j] -= lower[i, j] * value
+
+
+@loop
+def exp_of_negative(values: Floats) -> None:
+    """values ← exp(values), for values ≤ 0, to within 1e-14.
+
+    The library's exp takes one number at a time and was half the cost of softmax regression.
+    This one vectorises: a Taylor series of exp(x / 64), squared six times.
+    """
+    for i in range(len(values)):
+        x = (-40.0 if values[i] < -40.0 else values[i]) / 64.0
+        total = 1.0
+        for order in range(13, 0, -1):
+            total = 1.0 + total * (x * (1.0 / order))
+        for _ in range(6):
+            total *= total
+        values[i] = total

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,23 @@ OUTCOMES = {
 }
 
 
+class Rows(NamedTuple):
+    """Rows to score, column by column: gathered once for all learners and sizes.
+
+    The first axis has one entry for each repeat, or a single one that serves them all.
+    """
+
+    numeric: Floats  # (repeats or 1, numeric columns, rows)
+    hot: Ints  # (repeats or 1, categorical columns, rows)
+
+    @classmethod
+    def of(cls, table: Table, rows: Ints) -> Self:
+        return cls(
+            np.ascontiguousarray(table.numeric[rows].transpose(0, 2, 1)),
+            np.ascontiguousarray(table.hot[rows].transpose(0, 2, 1)),
+        )
+
+
 class Fits:
     """One fitted model for each repeat of a batch."""
 
@@ -39,8 +56,8 @@ class Fits:
     probabilistic: bool = True  # whether the scores are log-odds
     problem: str = ""  # what the first failed fit said
 
-    def scores(self, table: Table, rows: Ints) -> Floats:
-        """Score `rows` (repeats, rows) with each repeat's model: (repeats, rows, outputs).
+    def scores(self, rows: Rows) -> Floats:
+        """Score each repeat's rows with its model: (repeats, outputs, rows).
 
         Two classes have one output, the log-odds of the second. More have one each, the
         log-probability up to a constant.

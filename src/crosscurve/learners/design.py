@@ -104,7 +104,7 @@ def store(
             weights[repeat, c, j] = fitted[j, c] / design.spread[j]
             bias[repeat, c] += weights[repeat, c, j] * (design.mean[j] - design.shift[j])
         for j, level in enumerate(design.levels):
-            level_weights[repeat, level, c] = fitted[columns + 1 + j, c]
+            level_weights[repeat, c, level] = fitted[columns + 1 + j, c]
 
 
 @kernel

@@ -213,6 +213,6 @@ def _fit_batch(
 ) -> None:
     for r in range(len(orders)):
         rows, starts = _by_class(orders[r, :size], labels, classes)
-        design = encode(numeric, hot, arrays[2].shape[1], rows, scale, np.bool_(True))
+        design = encode(numeric, hot, arrays[2].shape[2], rows, scale, np.bool_(True))
         weights = _discriminants(as_matrix(design), starts, shrinkage, numeric.shape[1])
         store(design, weights, arrays, r)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from crosscurve.compiled import kernel, loop
+from crosscurve.compiled import loop
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import Fits, Flags
+from crosscurve.learners.base import Fits, Flags, Rows
 
 
 @dataclass
@@ -19,7 +19,7 @@ class LinearFits(Fits):
 
     centre: Floats  # (repeats, numeric columns)
     weights: Floats  # (repeats, outputs, numeric columns)
-    level_weights: Floats  # (repeats, levels, outputs)
+    level_weights: Floats  # (repeats, outputs, levels)
     bias: Floats  # (repeats, outputs)
     status: Flags
 
@@ -29,7 +29,7 @@ class LinearFits(Fits):
         return cls(
             np.zeros((repeats, columns)),
             np.zeros((repeats, outputs, columns)),
-            np.zeros((repeats, table.offsets[-1], outputs)),
+            np.zeros((repeats, outputs, table.offsets[-1])),
             np.zeros((repeats, outputs)),
             np.zeros(repeats, np.uint8),
         )
@@ -38,40 +38,42 @@ class LinearFits(Fits):
     def arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
         return self.centre, self.weights, self.level_weights, self.bias
 
-    def scores(self, table: Table, rows: Ints) -> Floats:
-        scores = level_scores(table.hot, rows, self.level_weights, self.bias)
-        if table.numeric.shape[1]:
-            _add_numeric_scores(table.numeric, rows, self.centre, self.weights, scores)
+    def scores(self, rows: Rows) -> Floats:
+        scores = level_scores(rows, self.level_weights, self.bias)
+        _add_numeric_scores(rows.numeric, self.centre, self.weights, scores)
         return scores
 
 
-@kernel
-def level_scores(hot: Ints, rows: Ints, level_weights: Floats, bias: Floats) -> Floats:
-    repeats, count = rows.shape
-    outputs = bias.shape[1]
-    scores = np.empty((repeats, count, outputs))
-    for r in range(repeats):
-        for i in range(count):
-            row = np.uint32(rows[r, i])
-            for c in range(outputs):
-                total = bias[r, c]
-                for j in range(hot.shape[1]):
-                    total += level_weights[r, np.uint32(hot[row, j]), c]
-                scores[r, i, c] = total
+def level_scores(rows: Rows, level_weights: Floats, bias: Floats) -> Floats:
+    scores = np.empty((*bias.shape, rows.hot.shape[2]))
+    scores[:] = bias[..., None]
+    _add_level_scores(rows.hot, level_weights, scores)
     return scores
 
 
 @loop
-def _add_numeric_scores(
-    numeric: Floats, rows: Ints, centre: Floats, weights: Floats, scores: Floats
-) -> None:
-    repeats, count, outputs = scores.shape
+def _add_level_scores(hot: Ints, level_weights: Floats, scores: Floats) -> None:
+    repeats, outputs, count = scores.shape
     for r in range(repeats):
-        for i in range(count):
-            row = np.uint32(rows[r, i])
-            for c in range(outputs):
-                total = 0.0
-                for j in range(numeric.shape[1]):
-                    offset = numeric[row, j] - centre[r, j]
-                    total += weights[r, c, j] * (0.0 if np.isnan(offset) else offset)
-                scores[r, i, c] += total
+        for c in range(outputs):
+            out, weights = scores[r, c], level_weights[r, c]
+            for j in range(hot.shape[1]):
+                levels = hot[r % len(hot), j]
+                for i in range(count):
+                    out[i] += weights[np.uint32(levels[i])]
+
+
+@loop
+def _add_numeric_scores(numeric: Floats, centre: Floats, weights: Floats, scores: Floats) -> None:
+    repeats, outputs, count = scores.shape
+    for r in range(repeats):
+        for c in range(outputs):
+            out = scores[r, c]
+            for j in range(numeric.shape[1]):
+                values, middle, weight = (
+                    numeric[r % len(numeric), j],
+                    centre[r, j],
+                    weights[r, c, j],
+                )
+                for i in range(count):
+                    out[i] += 0.0 if np.isnan(values[i]) else weight * (values[i] - middle)

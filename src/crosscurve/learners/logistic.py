@@ -8,7 +8,7 @@ import numpy as np
 from crosscurve.compiled import kernel
 from crosscurve.config.learners import LogisticSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import CAPPED, SEPARATED, Fits, Flags, Seeds
+from crosscurve.learners.base import CAPPED, SEPARATED, Fits, Flags, Rows, Seeds
 from crosscurve.learners.design import encode, forward, store
 from crosscurve.learners.hyperplane import draw_separator, interpolate, signed_rows
 from crosscurve.learners.linear import LinearFits
@@ -26,8 +26,8 @@ class OneVsRest(Fits):
     def __post_init__(self) -> None:
         self.status = np.bitwise_or.reduce([part.status for part in self.parts])
 
-    def scores(self, table: Table, rows: Ints) -> Floats:
-        log_odds = np.concatenate([part.scores(table, rows) for part in self.parts], axis=2)
+    def scores(self, rows: Rows) -> Floats:
+        log_odds = np.concatenate([part.scores(rows) for part in self.parts], axis=1)
         with np.errstate(invalid="ignore"):
             return -np.logaddexp(0, -log_odds)
 
@@ -85,7 +85,7 @@ def _fit_or_draw(
     for r in range(len(orders)):
         rows = orders[r, :size]
         targets = labels_of(labels, rows)
-        design = encode(numeric, hot, level_weights.shape[1], rows, scale, scale)
+        design = encode(numeric, hot, level_weights.shape[2], rows, scale, scale)
         weights = np.zeros((design.width, 1))
         if size <= design.width:
             # So few rows are nearly always separable, and one small system shows it.
@@ -100,6 +100,6 @@ def _fit_or_draw(
             if draw_separator(signed_rows(design, targets), weights.ravel()):
                 status[r] |= CAPPED
             # No row constrains the weight of an unseen level; `store` overwrites the others.
-            for level in range(level_weights.shape[1]):
-                level_weights[r, level, 0] = np.random.standard_normal()
+            for level in range(level_weights.shape[2]):
+                level_weights[r, 0, level] = np.random.standard_normal()
         store(design, weights, arrays, r)

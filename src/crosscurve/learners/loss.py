@@ -4,37 +4,44 @@ import numpy as np
 
 from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
+from crosscurve.learners.algebra import exp_of_negative
 
 # Normalisers are multiplied up to here, then logged once: a log costs more than the rest of a row.
 _LARGE = 1e200
 
 
-@loop
+@kernel
 def log_loss(scores: Floats, labels: Ints, residuals: Floats) -> float:
     """Σ −log p(label); `residuals` gets its derivative in the scores, p − onehot(label)."""
     rows, outputs = scores.shape
     total, product = 0.0, 1.0
+    if outputs == 1:
+        for i in range(rows):
+            residuals[i, 0] = -abs(scores[i, 0])
+    else:
+        for i in range(rows):
+            top = scores[i, 0]
+            for c in range(1, outputs):
+                top = max(top, scores[i, c])
+            for c in range(outputs):
+                residuals[i, c] = scores[i, c] - top
+            total -= residuals[i, labels[i]]
+    exp_of_negative(residuals.ravel())
     for i in range(rows):
         if outputs == 1:
             sign = 2.0 * labels[i] - 1.0
-            margin = sign * scores[i, 0]
-            tail = np.exp(-abs(margin))
+            margin, tail = sign * scores[i, 0], residuals[i, 0]
             normaliser = 1.0 + tail
             residuals[i, 0] = -sign * (tail if margin > 0 else 1.0) / normaliser
             total += max(-margin, 0.0)
         else:
-            top = scores[i, 0]
-            for c in range(1, outputs):
-                top = max(top, scores[i, c])
             normaliser = 0.0
             for c in range(outputs):
-                residuals[i, c] = np.exp(scores[i, c] - top)
                 normaliser += residuals[i, c]
             share = 1.0 / normaliser
             for c in range(outputs):
                 residuals[i, c] *= share
             residuals[i, labels[i]] -= 1.0
-            total += top - scores[i, labels[i]]
         product *= normaliser
         if product > _LARGE:
             total += np.log(product)

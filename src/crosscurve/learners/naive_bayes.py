@@ -12,7 +12,7 @@ import numpy as np
 from crosscurve.compiled import kernel, loop
 from crosscurve.config.learners import NaiveBayesSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import Fits, Seeds, as_outputs
+from crosscurve.learners.base import Fits, Rows, Seeds, as_outputs
 from crosscurve.learners.linear import level_scores
 
 
@@ -31,18 +31,15 @@ class NaiveBayesFits(Fits):
     mean: Floats  # (repeats, classes, numeric columns)
     half_precision: Floats
     log_height: Floats  # of the density at the mean, up to a constant
-    level_weights: Floats  # (repeats, levels, outputs)
+    level_weights: Floats  # (repeats, outputs, levels)
     bias: Floats  # (repeats, outputs)
 
     def __post_init__(self) -> None:
         self.status = np.zeros(len(self.bias), np.uint8)
 
-    def scores(self, table: Table, rows: Ints) -> Floats:
-        scores = level_scores(table.hot, rows, self.level_weights, self.bias)
-        if table.numeric.shape[1]:
-            _add_gaussians(
-                table.numeric, rows, self.mean, self.half_precision, self.log_height, scores
-            )
+    def scores(self, rows: Rows) -> Floats:
+        scores = level_scores(rows, self.level_weights, self.bias)
+        _add_gaussians(rows.numeric, self.mean, self.half_precision, self.log_height, scores)
         return scores
 
 
@@ -128,9 +125,9 @@ def _gaussians(
 
 @kernel
 def _level_weights(counts: Floats, offsets: Ints, smoothing: float, all_levels: bool) -> Floats:
-    """log p(level | class), less that of the first class: (repeats, levels, outputs)."""
+    """log p(level | class), less that of the first class: (repeats, outputs, levels)."""
     repeats, classes, levels = counts.shape
-    weights = np.zeros((repeats, levels, 1 if classes == 2 else classes))
+    weights = np.zeros((repeats, 1 if classes == 2 else classes, levels))
     known, totals = np.empty(levels, np.bool_), np.empty(classes)
     for r in range(repeats):
         for j in range(len(offsets) - 1):
@@ -147,33 +144,22 @@ def _level_weights(counts: Floats, offsets: Ints, smoothing: float, all_levels: 
                 first = (counts[r, 0, level] + smoothing) / totals[0]
                 for k in range(1, classes):
                     odds = (counts[r, k, level] + smoothing) / totals[k] / first
-                    weights[r, level, 0 if classes == 2 else k] = np.log(odds)
+                    weights[r, 0 if classes == 2 else k, level] = np.log(odds)
     return weights
 
 
 @loop
 def _add_gaussians(
-    numeric: Floats,
-    rows: Ints,
-    mean: Floats,
-    half_precision: Floats,
-    log_height: Floats,
-    scores: Floats,
+    numeric: Floats, mean: Floats, half_precision: Floats, log_height: Floats, scores: Floats
 ) -> None:
     repeats, classes, columns = mean.shape
     for r in range(repeats):
-        for i in range(rows.shape[1]):
-            row = np.uint32(rows[r, i])
-            first = 0.0
-            for k in range(classes):
-                total = 0.0
-                for j in range(columns):
-                    offset = numeric[row, j] - mean[r, k, j]
-                    term = log_height[r, k, j] - half_precision[r, k, j] * offset * offset
-                    total += 0.0 if np.isnan(numeric[row, j]) else term
-                if classes != 2:
-                    scores[r, i, k] += total
-                elif k == 0:
-                    first = total
-                else:
-                    scores[r, i, 0] += total - first
+        for k in range(classes):
+            out = scores[r, 0 if classes == 2 else k]
+            sign = -1.0 if classes == 2 and k == 0 else 1.0
+            for j in range(columns):
+                values, middle = numeric[r % len(numeric), j], mean[r, k, j]
+                height, precision = sign * log_height[r, k, j], sign * half_precision[r, k, j]
+                for i in range(len(out)):
+                    offset = values[i] - middle
+                    out[i] += 0.0 if np.isnan(offset) else height - precision * offset * offset

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import FAILED, WARNED, Fits, Seeds, as_outputs, outputs
+from crosscurve.learners.base import FAILED, WARNED, Fits, Rows, Seeds, as_outputs, outputs
 from crosscurve.learners.design import encode
 
 
@@ -29,13 +29,15 @@ class OutsideFits(Fits):
         self.status = np.zeros(len(orders), np.uint8)
         self.probabilistic = hasattr(self.estimator, "predict_proba")
 
-    def scores(self, table: Table, rows: Ints) -> Floats:
-        scores = np.zeros((*rows.shape, outputs(len(table.classes))))
-        for repeat in range(len(rows)):
+    def scores(self, rows: Rows) -> Floats:
+        classes, count = len(self.training.classes), rows.hot.shape[2]
+        scores = np.zeros((len(self.orders), outputs(classes), count))
+        for repeat in range(len(scores)):
+            numeric, hot = (columns[repeat % len(columns)].T for columns in rows)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 try:
-                    scores[repeat] = self._fit_and_score(repeat, table, rows[repeat])
+                    scores[repeat] = self._fit_and_score(repeat, numeric, hot).T
                 except Exception as error:  # A user's learner can fail in any way.
                     self.status[repeat] = FAILED
                     self.problem = self.problem or f"{type(error).__name__}: {error}"
@@ -43,24 +45,26 @@ class OutsideFits(Fits):
                 self.status[repeat] |= WARNED
         return scores
 
-    def _fit_and_score(self, repeat: int, table: Table, rows: Ints) -> Floats:
+    def _fit_and_score(self, repeat: int, numeric: Floats, hot: Ints) -> Floats:
         training, train_rows = self.training, np.ascontiguousarray(self.orders[repeat])
         levels = int(training.offsets[-1])
         design = encode(training.numeric, training.hot, levels, train_rows, self.scale, self.scale)
 
-        def matrix(source: Table, chosen: Ints) -> Floats:
-            numbers = source.numeric[chosen]
+        def matrix(numbers: Floats, switched: Ints) -> Floats:
             numbers = np.where(np.isnan(numbers), design.mean, numbers)
-            one_hot = np.zeros((len(chosen), levels), bool)
-            np.put_along_axis(one_hot, source.hot[chosen], True, axis=1)
+            one_hot = np.zeros((len(numbers), levels), bool)
+            np.put_along_axis(one_hot, switched, True, axis=1)
             return np.hstack([(numbers - design.shift) / design.spread, one_hot[:, design.levels]])
 
         model = clone(self.estimator)
         for name, value in model.get_params().items():
             if name.endswith("random_state") and value is None:
                 model.set_params(**{name: int(self.seeds[repeat])})
-        model.fit(matrix(training, train_rows), training.labels[train_rows])
-        return _scores(model, matrix(table, rows), len(table.classes))
+        model.fit(
+            matrix(training.numeric[train_rows], training.hot[train_rows]),
+            training.labels[train_rows],
+        )
+        return _scores(model, matrix(numeric, hot), len(training.classes))
 
 
 def _scores(model: Any, matrix: Floats, classes: int) -> Floats:

@@ -67,7 +67,7 @@ def _fit_batch(
     arrays: tuple[Floats, Floats, Floats, Floats],
     status: Flags,
 ) -> None:
-    level_count, outputs = arrays[2].shape[1:]
+    outputs, level_count = arrays[2].shape[1:]
     for r in range(len(orders)):
         rows = orders[r, :size]
         # A free intercept absorbs the centring, which only helps the solver.

@@ -41,7 +41,9 @@ def _renewal_period(design: Design, outputs: int, penalty: float) -> int:
     dense, hot = design.dense.shape[1], design.hot.shape[1]
     hessian = rows * (dense * dense / 8 + hot * (dense + hot) / 2 + 5) + width**3 / 30 + 2000
     step = rows * (dense / 2 + 2 * hot + 30) + 30 * width
-    period = hessian / step / (1 if outputs == 1 else 3)
+    period = hessian / step
+    if outputs > 1:  # Blocks are only a guess at the whole Hessian, so a fresh one adds little.
+        return 15 if period < 24 else 0
     return max(2, int(3 * period)) if period < 8 else 0
 
 

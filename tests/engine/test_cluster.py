@@ -1,0 +1,78 @@
+"""A real scheduler and two worker processes, all on the loopback interface."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import pytest
+from distributed import Client
+from worlds import assert_identical, blobs, fitted, job_for
+
+from crosscurve.config.params import Workers
+from crosscurve.engine import cluster as cluster_module
+from crosscurve.engine.run import open_runner, run_job
+from crosscurve.errors import InputError
+
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def start(tmp_path):
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *LOCAL]
+            process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def address(start, tmp_path):
+    start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    for _ in range(1200):
+        try:
+            return json.loads((tmp_path / "scheduler.json").read_text())["address"]
+        except (OSError, ValueError):
+            time.sleep(0.1)
+    pytest.fail("the scheduler did not start")
+
+
+def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(start, address):
+    job = job_for(blobs(300, classes=3), repeats=1000, sizes=[10, 100])
+    expected = fitted(job)
+    workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+        with open_runner(Workers(scheduler=address)) as runner:
+            assert_identical(expected, run_job(job, runner))
+            done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+            assert min(done.values()) > 2
+
+            def kill_one(share):
+                if share > 0.2:
+                    workers[0].kill()
+
+            assert_identical(expected, run_job(job, runner, kill_one))
+        assert workers[0].wait() != 0
+
+
+def test_a_scheduler_without_workers_is_named(address, monkeypatch):
+    monkeypatch.setattr(cluster_module, "NO_WORKER_SECONDS", 0.3)
+    with pytest.raises(InputError, match="has no workers"):
+        fitted(job_for(blobs()), scheduler=address)
+
+
+def test_an_unreachable_scheduler_is_named(monkeypatch):
+    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(InputError, match=f"no Dask scheduler answers at {address}"):
+            fitted(job_for(blobs()), scheduler=address)
