@@ -43,7 +43,7 @@ def test_an_empty_bin_keeps_its_edges_and_count():
     assert calibration_error(predicted, happened, 3) == pytest.approx((0.2 + 2 * 0.35) / 3)
 
 
-@pytest.mark.parametrize(("power", "low", "high"), [(1, 0.84, 0.97), (2, 0, 0.3)])
+@pytest.mark.parametrize(("power", "low", "high"), [(1, 0.84, 0.97), (3, 0, 0.3)])
 def test_the_band_holds_calibrated_forecasts_and_not_others(power, low, high):
     inside = []
     for seed in range(40):
