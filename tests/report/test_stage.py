@@ -34,7 +34,7 @@ def test_the_report_says_what_was_left_out_and_what_does_not_match(reports):
         "with 50% of the usual repeats",
         "leaves out the study later and the task “sick” of again",
         "The published curves are not closely reproduced.",
-        "Of 1 comparison judged in the study today",
+        "The study today judges 1 comparison.",
         "The ε that pads each variance is 0.1",
         "In again, logistic regression draws a separating hyperplane at random",
         "Separated (averaged in)",
@@ -95,10 +95,22 @@ def test_sparse_results_are_still_reported(tmp_path, project, study, tables, opt
 @pytest.mark.parametrize(
     ("outcomes", "lead", "counts"),
     [
-        ("TTTd", "survive.", "in 3 and the discriminative one in 4; 0 are"),
-        ("TRgu", "are sometimes established.", "in 3 and the discriminative one in 2; 1 is"),
-        ("Tddddd", "are rarely established.", "in 1 and the discriminative one in 6; 0 are"),
-        ("Rd", "are never established.", "in 1 and the discriminative one in 2; 0 are"),
+        ("TTTd", "survive.", "in 3, against 4 for the discriminative learner, and 0 are"),
+        (
+            "TRgu",
+            "are sometimes established.",
+            "in 3, against 2 for the discriminative learner, and 1 is",
+        ),
+        (
+            "Tddddd",
+            "are rarely established.",
+            "in 1, against 6 for the discriminative learner, and 0 are",
+        ),
+        (
+            "Rd",
+            "are never established.",
+            "in 1, against 2 for the discriminative learner, and 0 are",
+        ),
         ("uu", "no lead is established either way.", "2 are too close"),
     ],
 )
@@ -118,4 +130,4 @@ def test_the_finding_follows_the_counts(results, outcomes, lead, counts):
     finding = verdicts.finding(studies_of(Results.join(parts))[0])
     assert finding.lead.startswith("With regularisation") and finding.lead.endswith(lead)
     assert counts in finding.text
-    assert finding.text.endswith(f"overtaken in {outcomes.count('T')}.")
+    assert f"overtaken in {outcomes.count('T')} of them" in finding.text

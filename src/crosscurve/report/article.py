@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from crosscurve.analysis.results import Results
 from crosscurve.config.params import Params
 from crosscurve.report.blocks import Block
-from crosscurve.report.scope import studies_of
+from crosscurve.report.scope import StudyScope
 from crosscurve.report.sections import (
     calibration,
     fits,
@@ -19,10 +18,9 @@ from crosscurve.report.sections import (
 )
 
 
-def article(results: Results, params: Params | None = None) -> Iterator[Block]:
+def article(studies: list[StudyScope], params: Params | None = None) -> Iterator[Block]:
     """One table's results read as advice to its owner; those of more, as a study of studies."""
-    studies = studies_of(results)
-    only = studies[0].tasks[0] if len(results.tasks) == 1 else None
+    only = studies[0].tasks[0] if sum(len(study.tasks) for study in studies) == 1 else None
     notes = setup.departures(params) if params else []
     if only:
         yield table.opening(only, notes)

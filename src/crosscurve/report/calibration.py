@@ -1,6 +1,7 @@
 """Reliability diagrams, and calibration error against training size."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from crosscurve.report.chart import (
 )
 from crosscurve.report.drawing import draw
 from crosscurve.report.palette import GUIDE, INK, MUTED
-from crosscurve.report.scope import TaskScope, tasks_of
+from crosscurve.report.scope import TaskScope, positions, tasks_of
 from crosscurve.report.words import learner_name
 
 Columns = dict[str, np.ndarray]
@@ -82,17 +83,12 @@ def diagrams(task: TaskScope, **equal: object) -> dict[DiagramKey, Diagram]:
     }
 
 
-def _by_diagram(table: pd.DataFrame) -> dict[tuple[str, int, str | None, str], Columns]:
+def _by_diagram(table: pd.DataFrame) -> dict[tuple[Any, ...], Columns]:
     # Plain arrays, since a report has over a thousand diagrams and a data frame each is slow.
     columns = {
         str(name): values.to_numpy() for name, values in table.select_dtypes("number").items()
     }
-    rows: dict[tuple[str, int, str | None, str], list[int]] = {}
-    keys = zip(
-        *(table[name].tolist() for name in ("learner", "size", "class", "view")), strict=True
-    )
-    for row, (learner, size, label, view) in enumerate(keys):
-        rows.setdefault((learner, size, None if pd.isna(label) else label, view), []).append(row)
+    rows = positions(table, ("learner", "size", "class", "view"))
     return {key: {name: values[at] for name, values in columns.items()} for key, at in rows.items()}
 
 

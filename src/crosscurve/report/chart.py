@@ -92,6 +92,11 @@ class Chart:
         return pd.DataFrame(rows, columns=list(CSV_COLUMNS))
 
 
+def as_array(values: Numbers) -> np.ndarray:
+    # NumPy takes many times longer over a Series than the Series itself does.
+    return values.to_numpy(float) if isinstance(values, pd.Series) else np.asarray(values, float)
+
+
 def is_line(mark: Mark) -> bool:
     return mark.kind == "line" and len(mark.y) > 0
 
@@ -125,7 +130,7 @@ def _labelled(sizes: Iterable[float]) -> tuple[tuple[float, str], ...]:
 
 def value_axis(label: str, marks: Iterable[Mark], unit: Unit, zero: bool = False) -> Axis:
     """An axis that holds all the marks, and 0 if `zero`."""
-    parts = [np.asarray(part, float) for m in marks for part in (m.y, m.low, m.high)]
+    parts = [as_array(part) for m in marks for part in (m.y, m.low, m.high)]
     values = np.concatenate([*parts, [0.0] * zero])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)

@@ -12,7 +12,7 @@ from crosscurve.report.article import article
 from crosscurve.report.calibration import calibration_error_chart, reliability_chart
 from crosscurve.report.curves import curves_chart, pair_chart
 from crosscurve.report.drawing import draw
-from crosscurve.report.scope import TaskScope, tasks_of
+from crosscurve.report.scope import TaskScope, studies_of, tasks_of
 from crosscurve.report.sections import table
 from crosscurve.report.summary import task_summary
 
@@ -63,7 +63,7 @@ def notebook_html(results: Results) -> str:
 
 def write_comparison(results: Results, folder: Path, title: str) -> None:
     """Write report.html, curves.csv and summary.json, with tables/ and figures/ beside them."""
-    report = page.Page(title, list(article(results)))
+    report = page.Page(title, list(article(studies_of(results))))
     written = files.table_files(results) | report.figure_files()
     written["curves.csv"] = written["tables/curves.csv"]
     written["summary.json"] = files.to_json(summary(results))

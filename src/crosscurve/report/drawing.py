@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
-from crosscurve.report.chart import Axis, Chart, Mark, Panel, Style, is_line
+from crosscurve.report.chart import Axis, Chart, Mark, Panel, Style, as_array, is_line
 from crosscurve.report.palette import GRID, INK, MUTED
 from crosscurve.report.words import shortened, width
 
@@ -130,7 +130,7 @@ def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
 
 def _draw_mark(axes: Axes, mark: Mark) -> None:
     fill: dict[str, Any] = {"color": mark.style.colour, "alpha": mark.style.shade}
-    x, y = np.asarray(mark.x, float), np.asarray(mark.y, float)
+    x, y = as_array(mark.x), as_array(mark.y)
     if mark.kind == "span":
         axes.axvspan(x[0], x[1], linewidth=0, **fill)
     elif mark.kind == "bars":
@@ -143,7 +143,7 @@ def _draw_mark(axes: Axes, mark: Mark) -> None:
     else:
         if len(mark.low):
             # The outline keeps the band of a single size visible.
-            axes.fill_between(x, np.asarray(mark.low), np.asarray(mark.high), linewidth=1, **fill)
+            axes.fill_between(x, as_array(mark.low), as_array(mark.high), linewidth=1, **fill)
         if len(y):
             axes.add_line(Line2D(x, y, **_line(mark.style)))
 

@@ -8,12 +8,11 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from crosscurve.report import files
 from crosscurve.report.blocks import Block, Figure, figures_in
-from crosscurve.report.chart import CSV_COLUMNS, Axis, Chart, Mark, Style
+from crosscurve.report.chart import CSV_COLUMNS, Axis, Chart, Mark, Style, as_array
 from crosscurve.report.palette import GRID, INK, MUTED
 
 # An underscore inside a word means nothing to Markdown, so `naive_bayes` stays readable.
@@ -120,7 +119,7 @@ class _ScriptData:
 
     def _mark(self, mark: Mark) -> dict[str, Any]:
         return {"kind": mark.kind, "label": mark.label, "style": self._number(mark.style)} | {
-            name: [files.rounded(value) for value in np.asarray(values, float).tolist()]
+            name: [files.rounded(value) for value in as_array(values).tolist()]
             for name in ("x", "y", "low", "high", "count")
             if len(values := getattr(mark, name))
         }

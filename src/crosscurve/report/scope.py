@@ -1,5 +1,7 @@
 """Results cut up by study and task, as the sections read them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,19 +14,28 @@ from crosscurve.report.chart import Style
 from crosscurve.report.palette import styles
 
 
+def positions(table: pd.DataFrame, columns: Iterable[str]) -> dict[tuple[Any, ...], list[int]]:
+    """The rows that hold each combination of values; a missing value is None."""
+    found = defaultdict(list)
+    values = (table[column].to_numpy(object, na_value=None) for column in columns)
+    for row, key in enumerate(zip(*values, strict=True)):
+        found[key].append(row)
+    return found
+
+
 class Finder:
     """Finds rows by their values. A report asks thousands of times, so it keeps an index."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        self._indexes: dict[tuple[str, ...], dict[Any, Any]] = {}
+        self._indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[int]]] = {}
         self._found: dict[tuple[object, ...], pd.DataFrame] = {}
 
     def rows(self, name: str, **equal: object) -> pd.DataFrame:
         if (question := (name, *equal.items())) not in self._found:
             table = self.results.tables[name]
             if (columns := (name, *equal)) not in self._indexes:
-                self._indexes[columns] = table.groupby(list(equal), sort=False).indices
+                self._indexes[columns] = positions(table, equal)
             self._found[question] = table.take(self._indexes[columns].get((*equal.values(),), []))
         return self._found[question]
 
@@ -80,13 +91,12 @@ class TaskScope:
     @cached_property
     def final(self) -> pd.DataFrame:
         """Learners × metrics and `ece`, at the largest size; NaN where there is no result."""
-        means = self.table("curves", size=self.largest).pivot(
-            index="learner", columns="metric", values="mean"
-        )
-        learners = pd.Index(list(self.result.learners), name="learner")
-        final = means.reindex(index=learners, columns=self.metrics).rename_axis(columns=None)
-        ece = self.table("calibration", size=self.largest).set_index("learner")["ece"]
-        return final.assign(ece=ece).astype(float)
+        curves, errors = (self.table(name, size=self.largest) for name in ("curves", "calibration"))
+        values = {(r.learner, r.metric): r.mean for r in curves.itertuples()}
+        values |= {(r.learner, "ece"): r.ece for r in errors.itertuples()}
+        learners, columns = list(self.result.learners), [*self.metrics, "ece"]
+        cells = [[values.get((learner, column)) for column in columns] for learner in learners]
+        return pd.DataFrame(cells, pd.Index(learners, name="learner"), columns, dtype=float)
 
     def has_arbitrary_scale(self, learner: str) -> bool:
         """A hyperplane drawn at random fixes the predicted class, but not the probability."""

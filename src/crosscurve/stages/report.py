@@ -12,10 +12,11 @@ from crosscurve.stages.gathered import gather
 
 def run(params: Params) -> None:
     results = gather(params)
-    page = Page(params.report.title, list(article(results, params)))
+    studies = studies_of(results)
+    page = Page(params.report.title, list(article(studies, params)))
     curves = results.tables["curves"]
     errors = curves.loc[curves["metric"] == "error", ["study", "task", "learner", "size", "mean"]]
-    metrics = {study.name: study_metrics(study) for study in studies_of(results)}
+    metrics = {study.name: study_metrics(study) for study in studies}
     written = {
         "report.html": page.html(),
         "report.md": page.markdown(),

@@ -15,7 +15,7 @@ def blocks() -> Iterator[Block]:
         lead="A generative classifier",
     )
     yield Paragraph(
-        "learns only p(y\u00a0|\u00a0x), the chance of each class given the row, and assumes "
+        "learns only p(y\u00a0|\u2060\u00a0x), the chance of each class given the row, and assumes "
         "nothing about how rows arise. Logistic regression and softmax regression, its form for "
         "several classes, work this way. Their curves are cool and dashed.",
         lead="A discriminative classifier",

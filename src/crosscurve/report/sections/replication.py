@@ -30,8 +30,8 @@ def finding(study: StudyScope) -> Paragraph | None:
         f"Our {2 * match.tasks} error curves lie {100 * match.mean_distance:.1f} percentage points "
         f"from the published ones on average, and {100 * match.worst_distance:.1f} at worst. "
         f"Logistic regression’s mean overtakes naive Bayes on {match.crossovers} of "
-        f"{counted(match.tasks, 'task')}, against {match.published_crossovers} in the paper; on "
-        f"{counts['two_regimes']}, both leads are clear enough to hold on new data.",
+        f"{counted(match.tasks, 'task')}, and on {match.published_crossovers} in the paper. Both "
+        f"leads are clear enough to hold on new data in {counted(counts['two_regimes'], 'task')}.",
         f"The published curves are {'' if reproduced else 'not closely '}reproduced.",
     )
 

@@ -14,7 +14,7 @@ from crosscurve.report.words import capital, counted, learner_name, metric_name,
 def opening(task: TaskScope, notes: Sequence[str] = ()) -> Opening:
     standfirst = [answer.reading(task), *notes]
     if warnings := answer.warnings(task):
-        standfirst.append(f"Please read the {counted(len(warnings), 'warning')} below.")
+        standfirst.append(f"Please read the warning{'s' * (len(warnings) > 1)} below.")
     findings = [
         Paragraph(answer.reason(task), f"Use {answer.choice(task)}."),
         Paragraph(" ".join(answer.verdicts(task)), "Who leads, and when?"),

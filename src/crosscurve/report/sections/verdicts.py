@@ -18,7 +18,7 @@ def finding(study: StudyScope) -> Paragraph:
         why = "No pair could be judged on any task" if study.pairs else "It pairs no learners"
         return Paragraph(f"{why}, so there are only curves.", f"Study {study.name} has no verdict.")
     regularised = setup.is_regularised(study)
-    where = "With regularisation" if regularised else f"In {study.name}"
+    where = "With regularisation" if regularised else "Allowing for chance"
     share = counts["two_regimes"] / judged
     if counts["undecided"] == judged:
         extent = "no lead is established either way"
@@ -29,11 +29,11 @@ def finding(study: StudyScope) -> Paragraph:
         extent = f"the two regimes are {often} established"
     crossed = counts["two_regimes"] + counts["reversed"] + counts["several_crossings"]
     return Paragraph(
-        f"Of {counted(judged, 'comparison')} judged in the study {study.name}, the generative "
-        f"learner leads at some size in {crossed + counts['generative']} and the discriminative "
-        f"one in {crossed + counts['discriminative']}; {counts['undecided']} "
-        f"{'is' if counts['undecided'] == 1 else 'are'} too close to call throughout. The "
-        f"generative learner leads first and is then overtaken in {counts['two_regimes']}.",
+        f"The study {study.name} judges {counted(judged, 'comparison')}. The generative learner "
+        f"leads first and is then overtaken in {counts['two_regimes']} of them. It leads at some "
+        f"size in {crossed + counts['generative']}, against {crossed + counts['discriminative']} "
+        f"for the discriminative learner, and {counts['undecided']} "
+        f"{'is' if counts['undecided'] == 1 else 'are'} too close to call throughout.",
         f"{where}, {extent}.",
     )
 
@@ -88,7 +88,7 @@ def explorer(name: str, tasks: list[TaskScope]) -> Figure:
             ]
     caption = "Each learning curve has its own 95% interval."
     if any(task.pairs for task in tasks):
-        caption += " These may overlap where the paired difference is clear."
+        caption += " A crossover’s interval is a bar on the zero line, dotted where it is open."
     return Figure(name, caption, views, ("Task", "Pair", "Metric"), start or 0)
 
 

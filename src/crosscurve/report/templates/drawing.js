@@ -2,7 +2,7 @@
 const data = JSON.parse(document.getElementById("figures").textContent);
 const { ink, muted, grid } = data.colours;
 const FONT = "Helvetica, Arial, sans-serif";
-const [ABOVE_PANEL, BELOW_PANEL, LINE, NARROWEST_PANEL] = [28, 46, 20, 170];
+const [ABOVE_PANEL, BELOW_PANEL, LINE, NARROWEST_PANEL] = [28, 46, 20, 160];
 const ruler = document.createElement("canvas").getContext("2d");
 
 function add(parent, name, attributes = {}, content = "") {
