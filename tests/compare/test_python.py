@@ -35,7 +35,8 @@ def test_the_result_matches_its_files_and_writes_none_unasked(table, compare):
     assert "<table" in result._repr_html_()
     assert {type(figure) for figure in result.figures.values()} == {Figure}
 
-    result.curves["mean"] = 0.0
+    edited = result.curves
+    edited["mean"] = 0.0
     folder = result.save("kept")
     assert json.loads((folder / "summary.json").read_bytes()) == result.summary
     np.testing.assert_allclose(
@@ -171,5 +172,5 @@ def test_the_tutorial_runs():
     assert not any(cell.get("outputs") for cell in notebook.cells)
     nbclient.NotebookClient(notebook, timeout=600).execute()
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
-    assert any("<svg" in data.get("text/html", "") for data in shown)
+    assert any("image/svg" in data.get("text/html", "") for data in shown)
     assert Path("crosscurve-tumours/report.html").exists()
