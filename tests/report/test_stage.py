@@ -89,7 +89,10 @@ NO_PROBABILITIES = {"model": "sklearn.linear_model.RidgeClassifier"}
 )
 def test_sparse_results_are_still_reported(tmp_path, project, study, tables, options, expected):
     project(tmp_path, {"mine": study(*tables, repeats=2, **options)})
-    assert expected in (tmp_path / "reports/report.md").read_text("utf-8")
+    text = (tmp_path / "reports/report.md").read_text("utf-8")
+    assert expected in text
+    if "broken" in options["learners"] and len(tables) > 1:
+        assert "Of those fits, 16 failed" in text
 
 
 @pytest.mark.parametrize(

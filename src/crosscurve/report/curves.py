@@ -21,6 +21,8 @@ def curve_panel(task: TaskScope, metric: str, title: str = "", bands: bool = Tru
     for name, style in task.styles.items():
         rows = task.table("curves", metric=metric, learner=name)
         band = (rows["low"], rows["high"]) if bands and name in task.contenders else ()
+        if len(rows) == 1:  # A lone point and its interval need more ink to be seen.
+            style = replace(style, size=8, shade=0.7)
         if len(rows):
             marks.append(Mark(learner_name(name), style, rows["size"], rows["mean"], *band))
     y = value_axis(capital(metric_name(metric)), marks, "percent" if metric in SHARES else "plain")

@@ -23,6 +23,8 @@ def opening(studies: list[StudyScope], notes: list[str]) -> Opening:
         "few, and a discriminative one once they are many. This report tests that with "
         f"{counted(fits, 'fit')} on {counted(len(tasks), 'task')}."
     )
+    if unusable := sum(s.table("fits")[["failed", "unconverged"]].sum().sum() for s in studies):
+        standfirst += f" Of those fits, {unusable:,} failed or did not converge, and are left out."
     findings = [*map(_finding, studies), *calibration.findings(studies)]
     return Opening(" ".join([standfirst, *notes]), findings, _headline(studies[:_MOST_PANELS]))
 
