@@ -16,7 +16,7 @@ from crosscurve.data.table import Floats
 from crosscurve.engine.scores import Scores
 
 ALPHA = 0.05
-_ROW_FACTOR = 1.5
+ROW_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _estimate(per_repeat: Floats, influence: np.ndarray, independent_rows: int) 
     over_repeats = np.nansum((per_repeat - mean[:, None]) ** 2, axis=1) / (count - 1) / count
     units = max(influence.shape[1], 2)
     squares = (influence.astype(np.float64) ** 2).sum(axis=1)
-    over_rows = _ROW_FACTOR * squares * units / (units - 1) + 1 / independent_rows**2
+    over_rows = ROW_FACTOR * squares * units / (units - 1) + 1 / independent_rows**2
     variance = over_rows + over_repeats
     # Satterthwaite: few groups, or few repeats, widen the interval.
     freedom = variance**2 / (over_rows**2 / (units - 1) + over_repeats**2 / (count - 1))

@@ -1,0 +1,158 @@
+"""What more rows would buy on one task: errors, rows for a target, and crossovers to come."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from crosscurve.analysis.extrapolation import (
+    Continuation,
+    Curve,
+    Flaw,
+    extrapolate,
+    middle_and_bounds,
+)
+from crosscurve.analysis.recommend import finds_signal
+from crosscurve.analysis.results import Tables, frame
+from crosscurve.analysis.verdict import judged_sizes, zeros
+from crosscurve.config.study import pairs
+from crosscurve.data.table import Floats
+from crosscurve.engine.blocks import Job
+from crosscurve.engine.scores import Scores
+
+Refusal = Flaw | Literal["small_table", "no_signal", "too_far"]
+
+MULTIPLES = (1, 2, 4, 10)  # of the table's rows
+# Targets and crossovers are looked for up to this multiple of the table's rows.
+HORIZON = 100
+# A curve must have been measured up to this share of the table.
+MIN_MEASURED = 1 / 20
+# The default target lies this share below the lowest error at the largest size.
+DEFAULT_CUT = 0.1
+_STEPS = 60  # between the largest size and the horizon
+
+ERROR = {"error": "float", "low": "float", "high": "float"}
+GAIN = {"gain": "float", "gain_low": "float", "gain_high": "float"}
+STATUS = {"extrapolated_from": "Int64", "declined": "str"}
+_SIZE = {"size": "Int64", "low": "Int64", "high": "Int64"}
+_FORECAST = {"learner": "str", "multiple": "int", "size": "int"} | ERROR | GAIN | STATUS
+_TARGETS = {"learner": "str", "target_error": "float", "default": "bool"} | _SIZE | STATUS
+_PAIR = {"generative": "str", "discriminative": "str", "challenger": "str"}
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """One learner's measured curve, and its futures or the reason that it has none."""
+
+    curve: Curve
+    future: Continuation | Refusal
+
+    @property
+    def status(self) -> dict[str, Any]:
+        if isinstance(self.future, str):
+            return {"declined": self.future}
+        return {"extrapolated_from": round(self.future.size)}
+
+
+def outlooks(job: Job, scores: dict[str, Scores], rows: int) -> dict[str, Outlook]:
+    """Continue each contender's curve, for someone who has `rows` labels."""
+    sizes, error = np.array(job.schedule.sizes, float), job.metrics.index("error")
+    curves = {
+        name: Curve.of(sizes, scores[name], error, job.table.independent_rows)
+        for name, spec in job.learners.items()
+        if spec.family != "baseline"
+    }
+    obstacle = _obstacle(job, scores)
+
+    def future(name: str, curve: Curve) -> Continuation | Refusal:
+        # Seeded by name, so that adding a learner changes no other's forecast.
+        found = obstacle or extrapolate(curve, zlib.crc32(name.encode()))
+        too_far = isinstance(found, Continuation) and found.size < MIN_MEASURED * rows
+        return "too_far" if too_far else found
+
+    return {name: Outlook(curve, future(name, curve)) for name, curve in curves.items()}
+
+
+def _obstacle(job: Job, scores: dict[str, Scores]) -> Refusal | None:
+    if not judged_sizes(job.table, job.schedule).any():
+        return "small_table"
+    return "no_signal" if finds_signal(job, scores) is False else None
+
+
+def forecast(job: Job, scores: dict[str, Scores], target_error: float | None) -> Tables:
+    rows = len(job.table)
+    seen = outlooks(job, scores, rows)
+    finals = [outlook.curve.mean[-1] for outlook in seen.values() if outlook.curve.mean.size]
+    target = target_error or (1 - DEFAULT_CUT) * min(finals, default=np.nan)
+    aim = {"target_error": target, "default": target_error is None}
+    errors = [
+        {"learner": name, "multiple": multiple, "size": multiple * rows} | row
+        for name, outlook in seen.items()
+        for multiple, row in zip(
+            MULTIPLES, predictions(outlook, rows * np.array(MULTIPLES, float), rows), strict=True
+        )
+    ]
+    targets = [
+        {"learner": name} | aim | rows_needed(outlook, target, HORIZON * rows)
+        for name, outlook in seen.items()
+    ]
+    crossovers = [
+        {"generative": first, "discriminative": second}
+        | crossover({first: seen[first], second: seen[second]}, HORIZON * rows)
+        for first, second in pairs(job.learners)
+    ]
+    return {
+        "forecast": frame(errors, _FORECAST),
+        "forecast_targets": frame(targets, _TARGETS),
+        "forecast_crossovers": frame(crossovers, _PAIR | _SIZE | STATUS),
+    }
+
+
+def predictions(outlook: Outlook, sizes: Floats, start: float) -> list[dict[str, Any]]:
+    """The error at each size, and the gain: how far it lies below the error at `start` rows.
+
+    The doubt about a curve's height cancels in a gain, whose interval is often far narrower.
+    """
+    if isinstance(outlook.future, str):
+        return [outlook.status] * len(sizes)
+    errors = outlook.future.at(sizes)
+    gains = outlook.future.at(np.array([start], float)) - errors
+    values = np.concatenate([middle_and_bounds(errors), middle_and_bounds(gains)]).T
+    return [dict(zip(ERROR | GAIN, row, strict=True)) | outlook.status for row in values]
+
+
+def rows_needed(outlook: Outlook, target: float, horizon: float) -> dict[str, Any]:
+    """Where the error first falls to the target, among the measured sizes or beyond them."""
+    curve, future = outlook.curve, outlook.future
+    if isinstance(future, str):
+        return outlook.status
+    beyond = np.geomspace(future.size, horizon, _STEPS)[1:]
+    errors = np.concatenate([curve.mean[:, None] + curve.noise, future.at(beyond)])
+    return _arrival(np.concatenate([curve.sizes, beyond]), errors - target) | outlook.status
+
+
+def crossover(pair: dict[str, Outlook], horizon: float) -> dict[str, Any]:
+    """Where the challenger, whose mean error is the higher at the largest size, draws level."""
+    futures = {}
+    for name, outlook in pair.items():
+        if isinstance(outlook.future, str):
+            return outlook.status
+        futures[name] = outlook.future
+    start = max(future.size for future in futures.values())
+    sizes = np.geomspace(start, horizon, _STEPS)
+    errors = {name: future.at(sizes) for name, future in futures.items()}
+    leader, challenger = sorted(errors, key=lambda name: errors[name][0].mean())
+    arrival = _arrival(sizes, errors[challenger] - errors[leader])
+    return {"challenger": challenger, "extrapolated_from": round(start)} | arrival
+
+
+def _arrival(sizes: Floats, excess: Floats) -> dict[str, int | None]:
+    """Where the median of (sizes, draws) and each of its bounds first reach zero, if they do."""
+
+    def first(values: Floats) -> int | None:
+        reached = [*sizes[values <= 0], *zeros(sizes, values)]
+        return math.ceil(min(reached)) if reached else None
+
+    return dict(zip(_SIZE, map(first, middle_and_bounds(excess)), strict=True))
