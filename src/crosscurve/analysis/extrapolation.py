@@ -23,15 +23,15 @@ Flaw = Literal["few_sizes", "not_monotone", "poor_fit"]
 DRAWS = 1000
 MIN_SIZES, MIN_SPAN = 4, 2.5
 # Only sizes within this factor of the largest are fitted: smaller ones follow other laws.
-_WINDOW = 8
-_WEIGHT = 1.0
+WINDOW = 8
 # A few sizes say little about the decay, so it has a log-normal prior. These are its quantiles.
 _DECAYS = 0.4 * np.exp(0.8 * ndtri((np.arange(40) + 0.5) / 40))
-_EVIDENCE = 2.0
+# Errors at nested sizes are far from independent, so a curve counts as this many observations.
+_OBSERVATIONS = 4
 # No curve follows the formula exactly. These are the standard deviations of the logarithms of the
 # future's slope and decay around the fitted ones.
 _SLOPE_DRIFT, _DECAY_DRIFT = 0.45, 0.5
-# A rise or a misfit counts if it exceeds both this many standard errors and this share of the error.
+# A rise or a misfit must exceed both this many standard errors and this share of the error.
 _STANDARD_ERRORS, _SHARE = 3.0, 0.03
 
 
@@ -60,8 +60,8 @@ class Curve:
         )
         return cls(sizes[usable], mean, noise, 1 / independent_rows)
 
-    def between(self, smallest: float, largest: float) -> Self:
-        kept = (self.sizes >= smallest) & (self.sizes <= largest)
+    def tail(self) -> Self:
+        kept = self.sizes >= self.sizes.max(initial=0) / WINDOW
         return type(self)(self.sizes[kept], self.mean[kept], self.noise[kept], self.resolution)
 
 
@@ -82,7 +82,7 @@ class Continuation:
 
 def extrapolate(curve: Curve, stream: int = 0) -> Continuation | Flaw:
     """Continue the curve, or say why not. Curves with different streams drift independently."""
-    curve = curve.between(curve.sizes.max(initial=0) / _WINDOW, np.inf)
+    curve = curve.tail()
     sizes = curve.sizes
     if len(sizes) < MIN_SIZES or sizes[-1] < MIN_SPAN * sizes[0]:
         return "few_sizes"
@@ -95,8 +95,9 @@ def extrapolate(curve: Curve, stream: int = 0) -> Continuation | Flaw:
     ):
         return "not_monotone"
 
-    # Each size stands for its stretch of the axis, so that dense sizes count no more than sparse.
-    weights = np.gradient(np.log(sizes)) * (sizes / sizes[-1]) ** _WEIGHT
+    # Each size stands for its stretch of the axis, so that dense sizes count no more than sparse,
+    # and counts for more the nearer it is to the future.
+    weights = np.gradient(np.log(sizes)) * sizes
     weights /= weights.sum()
     shapes = _shape(sizes / sizes[-1], _DECAYS[:, None])
     designs = np.stack([np.ones_like(shapes), shapes], axis=2)  # (decays, sizes, 2)
@@ -107,7 +108,7 @@ def extrapolate(curve: Curve, stream: int = 0) -> Continuation | Flaw:
     if _beyond_chance(np.sqrt(misfits.min()), np.sqrt(by_chance)):
         return "poor_fit"
 
-    belief = softmax(-_EVIDENCE * np.log(misfits + 1e-12))
+    belief = softmax(-_OBSERVATIONS / 2 * np.log(misfits + 1e-12))
     chosen = np.searchsorted(belief.cumsum(), (np.arange(DRAWS) + 0.5) / DRAWS)
     slope = np.einsum("ds,sd->d", solvers[chosen, 1], logs[:, None] + noise)
     slope_drift, decay_drift = _normal(3 + stream, 2)
@@ -120,8 +121,8 @@ def extrapolate(curve: Curve, stream: int = 0) -> Continuation | Flaw:
 
 
 def middle_and_bounds(draws: Floats) -> Floats:
-    """The median and the interval along the last axis, stacked first. Infinite draws may occur."""
-    return np.quantile(draws, [0.5, ALPHA / 2, 1 - ALPHA / 2], axis=-1, method="inverted_cdf")
+    """The median and the interval along the last axis, stacked first."""
+    return np.quantile(draws, [0.5, ALPHA / 2, 1 - ALPHA / 2], axis=-1)
 
 
 def _shape(ratio: Floats, decay: Floats) -> Floats:
