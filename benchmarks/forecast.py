@@ -46,7 +46,9 @@ def scored(table):
     """The record of the errors, and of the gains from the table's own size."""
     errors = Record.of(table)
     gain = table["true_now"] - table["measured"]
-    gains = Record.of(table.assign(last_seen=table["true_now"], error=table["true_now"] - table["gain"]))
+    gains = Record.of(
+        table.assign(last_seen=table["true_now"], error=table["true_now"] - table["gain"])
+    )
     made = table["declined"].isna()
     return {
         "curves": errors.curves,
@@ -71,4 +73,8 @@ if __name__ == "__main__":
         chosen = results[results["multiple"] == multiple]
         groups = {**dict(list(chosen.groupby("world"))), "all": chosen}
         print(f"\nAt {multiple} times the table")
-        print(pd.DataFrame({name: scored(rows) for name, rows in groups.items()}).T.round(1).to_string())
+        print(
+            pd.DataFrame({name: scored(rows) for name, rows in groups.items()})
+            .T.round(1)
+            .to_string()
+        )

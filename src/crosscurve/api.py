@@ -46,6 +46,7 @@ def compare(
     repeats: int | None = None,
     seed: int | None = None,
     protocol: Protocol | None = None,
+    target_error: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -57,14 +58,21 @@ def compare(
     `data` is a data frame or a file, and `target` its column of classes, by name or by number
     from 1. `learners` holds built-in names, import paths and scikit-learn classifiers, or maps
     names to classifiers or options; a majority-class baseline is always added. Files are written
-    only to `out`, and the run is logged to MLflow unless `track` is false.
+    only to `out`, and the run is logged to MLflow unless `track` is false. The forecast gives the
+    rows needed for `target_error`, a share such as 0.05.
 
     Every other option of `crosscurve compare` is a keyword too, such as `not_missing=["NA"]`.
     A table or option that cannot be used raises `InputError`.
     """
     file, frame = _file_or_frame(data, target)
     columns = {"target": target, "drop": drop, "group": group}
-    study = {"learners": learners, "sizes": sizes, "repeats": repeats, "protocol": protocol}
+    study: dict[str, Any] = {
+        "learners": learners,
+        "sizes": sizes,
+        "repeats": repeats,
+        "protocol": protocol,
+    }
+    study["target_error"] = target_error
     running = {"seed": seed, "jobs": jobs, "scheduler": scheduler}
     request = make_request(file, columns | study | running | options)
     if out is not None:
@@ -99,7 +107,8 @@ def _run(request: Request, frame: pd.DataFrame | None) -> Results:
     with open_runner(params.workers) as runner, progress(label) as report, _hint_if_slow(job):
         scores = run_job(job, runner, report)
     calibration = Results.of_task(STUDY, name, calibrate(job, scores, params.calibration.bins))
-    return Results.join([analyse(STUDY, name, job, description, scores), calibration])
+    analysis = analyse(STUDY, name, job, description, scores, study.target_error)
+    return Results.join([analysis, calibration])
 
 
 @contextmanager

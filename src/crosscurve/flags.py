@@ -72,6 +72,13 @@ COMPARING: Panels = {
             "holdout (default), or ng-jordan for the paper's splits and learner settings.",
             Literal["holdout", "ng-jordan"],
         ),
+        Flag(
+            "target_error",
+            "SHARE",
+            "Forecast the rows needed for this error, such as 0.05 for 5%. "
+            "Default: 90% of the lowest measured.",
+            float,
+        ),
         Flag("bins", "N", "Bins of the reliability diagrams. Default: 10.", int),
         Flag("title", "TEXT", "The report's title."),
     ],

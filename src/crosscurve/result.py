@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 REPORT = "report.html"
 _TABLES = (
-    "brier_split calibration columns comparisons crossings curves differences fits isotonic "
-    "reliability"
+    "backtest brier_split calibration columns comparisons crossings curves differences fits "
+    "forecast forecast_crossovers forecast_targets isotonic reliability"
 )
-_FIGURES = "calibration curves headline reliability"
+_FIGURES = "calibration curves forecast headline reliability"
 # What `save` may write, so that a file in the way is found before any fitting.
 FILES = (
     REPORT,
@@ -70,6 +70,11 @@ class Comparison:
     def final(self) -> pd.DataFrame:
         """Learners by metrics, at the largest size."""
         return report.final_table(self._results)
+
+    @property
+    def forecast(self) -> pd.DataFrame:
+        """Each learner's error, extrapolated to 1, 2, 4 and 10 times the table's rows."""
+        return self.tables["forecast"]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

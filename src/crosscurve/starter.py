@@ -50,6 +50,7 @@ studies:
     protocol: holdout  # or ng-jordan
     sizes: null        # training sizes, such as [20, 40]; null for up to 80% of the rows
     repeats: null      # splits at each size; null for 200, fewer at large sizes
+    target_error: null # the error to forecast the rows for; null for 90% of the lowest measured
     learners:
       naive_bayes: {{}}
       lda: {{}}

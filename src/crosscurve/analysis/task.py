@@ -1,4 +1,4 @@
-"""From one task's scores to its curves, differences and verdicts."""
+"""From one task's scores to its curves, differences, verdicts and forecasts."""
 
 import math
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crosscurve.analysis.backtest import backtest
+from crosscurve.analysis.forecast import forecast
 from crosscurve.analysis.intervals import Estimate, difference, estimate
 from crosscurve.analysis.recommend import finds_signal, recommend
 from crosscurve.analysis.results import LearnerInfo, Results, Tables, TaskResult, frame
@@ -37,7 +39,12 @@ _COMPARISONS = _PAIR | _LEADS | _CROSSOVER | {"ahead_after": "str", "crossings":
 
 
 def analyse(
-    study: str, task: str, job: Job, description: Description, scores: dict[str, Scores]
+    study: str,
+    task: str,
+    job: Job,
+    description: Description,
+    scores: dict[str, Scores],
+    target_error: float | None = None,
 ) -> Results:
     judged = judged_sizes(job.table, job.schedule)
     signal = finds_signal(job, scores)
@@ -46,6 +53,8 @@ def analyse(
         "curves": _curves(job, scores),
         **_compare_pairs(job, scores, judged & (signal is not False)),
         "fits": fits,
+        **forecast(job, scores, target_error),
+        "backtest": backtest(job, scores),
     }
     result = TaskResult(
         study=study,

@@ -67,6 +67,8 @@ class Study(Block):
     test: Annotated[float, Field(gt=0, lt=1)] = 0.2
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.0
     metrics: tuple[Metric, ...] = METRICS
+    # The error for which the forecast gives the rows needed.
+    target_error: Annotated[float, Field(gt=0, lt=1)] | None = None
     # Published curves to draw ours over.
     reference: str | None = None
     learners: Annotated[dict[Name, AnySpec], Field(min_length=1)]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from crosscurve.analysis.calibration import TOP_LABEL
+from crosscurve.report import outlook
 from crosscurve.report.scope import TaskScope
 from crosscurve.report.words import (
     capital,
@@ -98,13 +99,20 @@ def crossover_interval(crossing: dict[Any, Any]) -> str:
 
 
 def more_labels(task: TaskScope) -> str:
-    """What the last doubling of the training rows did; nothing is extrapolated."""
+    """The recommended learner's forecast, or else why it has none and what was measured."""
+    chosen = task.result.recommendation.learner
+    if task.result.obstacle or chosen not in task.contenders:
+        return "The curves cannot say whether more labels would change the choice."
+    if refusal := outlook.refusal(task, chosen):
+        return f"{refusal} {_last_doubling(task)}"
+    return " ".join(outlook.sentences(task, chosen))
+
+
+def _last_doubling(task: TaskScope) -> str:
     chosen, last = task.result.recommendation.learner, task.largest
     rows = task.table("curves", metric="error")
     errors = rows.pivot(index="size", columns="learner", values="mean")
     errors = errors.reindex(columns=task.contenders)
-    if task.result.obstacle or chosen not in errors:
-        return "The curves cannot say whether more labels would change the choice."
     earlier = errors[chosen].dropna().index.drop(last)
     if earlier.empty:
         return "With one training size, the curves cannot say what more labels would change."

@@ -8,6 +8,7 @@ from crosscurve.report.scope import StudyScope
 from crosscurve.report.sections import (
     calibration,
     fits,
+    forecast,
     opening,
     primer,
     reading,
@@ -33,6 +34,7 @@ def article(studies: list[StudyScope], params: Params | None = None) -> Iterator
         yield from replication.blocks(study, params)
         yield from table.blocks(only) if only else verdicts.blocks(study)
         yield from fits.blocks(study, alone=only is not None)
+    yield from forecast.blocks(studies)
     yield from calibration.blocks(studies)
     if only:
         yield from reading.of_task(only)

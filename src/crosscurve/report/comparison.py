@@ -12,8 +12,9 @@ from crosscurve.report.article import article
 from crosscurve.report.calibration import calibration_error_chart, reliability_chart
 from crosscurve.report.curves import curves_chart, pair_chart
 from crosscurve.report.drawing import draw
+from crosscurve.report.forecast import forecast_chart
 from crosscurve.report.scope import TaskScope, studies_of, tasks_of
-from crosscurve.report.sections import table
+from crosscurve.report.sections import forecast, table
 from crosscurve.report.summary import task_summary
 
 
@@ -49,6 +50,7 @@ def figures(results: Results) -> dict[str, Figure]:
     charts = {
         "curves": curves_chart(task, "error"),
         **{f"difference_{g}_{d}": pair_chart(task, (g, d), "error") for g, d in task.pairs},
+        "forecast": forecast_chart(task),
         "calibration": calibration_error_chart(task) if len(task.table("calibration")) else None,
         **{f"reliability_{name}": reliability_chart(task, name) for name in task.contenders},
     }
@@ -58,7 +60,8 @@ def figures(results: Results) -> dict[str, Figure]:
 def notebook_html(results: Results) -> str:
     """The findings, with no script and no style that reaches the rest of the notebook."""
     task = _only_task(results)
-    return page.notebook([table.opening(task), *table.cautions(task), table.final_scores(task)])
+    tables = [table.final_scores(task), forecast.errors([task])]
+    return page.notebook([table.opening(task), *table.cautions(task), *tables])
 
 
 def write_comparison(results: Results, folder: Path, title: str) -> None:

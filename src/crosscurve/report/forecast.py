@@ -61,7 +61,9 @@ def _errors(task: TaskScope, made: list[tuple[str, pd.DataFrame]], seen: int, be
     ]
     x = size_axis([seen, *(size for mark in marks for size in mark.x)])
     ground = [_ground(beyond, seen, x)] if made else []
-    return Panel("Error, measured and forecast", x, value_axis("Error", marks, "percent"), ground + marks)
+    return Panel(
+        "Error, measured and forecast", x, value_axis("Error", marks, "percent"), ground + marks
+    )
 
 
 def _dotted(task: TaskScope, learner: str, sizes: pd.Series, values: pd.DataFrame) -> Mark:

@@ -1,9 +1,11 @@
 """The results for scripts: summary.json of one table, and metrics.json of the pipeline."""
 
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
+from crosscurve.analysis.backtest import Record
 from crosscurve.report import answer
 from crosscurve.report.files import plain
 from crosscurve.report.scope import StudyScope, TaskScope
@@ -30,6 +32,7 @@ def task_summary(task: TaskScope) -> dict[str, Any]:
         "obstacle": result.obstacle,
         "final": task.final.to_dict("index"),
         "comparisons": [_comparison(row) for row in task.comparisons],
+        "forecast": _forecast(task),
         "recommendation": result.recommendation.model_dump(),
         "warnings": answer.warnings(task),
     }
@@ -48,9 +51,24 @@ def _comparison(row: dict[Any, Any]) -> dict[str, Any]:
     }
 
 
+def _forecast(task: TaskScope) -> dict[str, Any]:
+    tables = {
+        "errors": "forecast",
+        "targets": "forecast_targets",
+        "crossovers": "forecast_crossovers",
+    }
+    return {
+        key: task.table(name).drop(columns=["study", "task"]).to_dict("records")
+        for key, name in tables.items()
+    } | {"backtest": asdict(Record.of(task.table("backtest")))}
+
+
 def study_metrics(study: StudyScope) -> dict[str, Any]:
     """Task → learner → final figures. No task's name can clash with the key '(all)'."""
-    headline: dict[str, Any] = {"pairs": outcomes(study.tasks)}
+    headline: dict[str, Any] = {
+        "pairs": outcomes(study.tasks),
+        "backtest": asdict(Record.of(study.table("backtest"))),
+    }
     if match := agreement(study):
         headline["replication"] = {
             "mean_distance": match.mean_distance,

@@ -1,4 +1,4 @@
-"""Curves with intervals, verdicts, crossovers and distances to published curves."""
+"""Curves with intervals, verdicts, crossovers, forecasts and distances to published curves."""
 
 from pathlib import Path
 
@@ -16,9 +16,8 @@ def run(params: Params, name: str) -> None:
     study, parts = params.studies[name], []
     for task in study.active_tasks:
         job = load_job(name, study, task)
-        results = analyse(
-            name, task, job, load_description(name, task), load_scores(name, task, job)
-        )
+        description, scores = load_description(name, task), load_scores(name, task, job)
+        results = analyse(name, task, job, description, scores, study.target_error)
         parts.append(results)
         if study.reference:
             published = read_published(Path(study.reference))

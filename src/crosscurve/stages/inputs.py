@@ -41,7 +41,7 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
     if stage == "calibration":
         return ordered | keys("learners") | {"bins": params.calibration.bins}
     reference = _hash(study.reference, f"studies.{name}.reference")
-    return ordered | keys("learners", "metrics") | {"reference": reference}
+    return ordered | keys("learners", "metrics", "target_error") | {"reference": reference}
 
 
 def require_planned(params: Params, stage: Stage, name: str) -> None:

@@ -82,7 +82,7 @@ def _explorer(tasks: list[TaskScope]) -> Figure:
         if len(task.table("backtest", declined=None)):
             views.append(View(backtest_chart(task), (task.label, "backtest")))
     # The default sizes reach furthest into a table, so their forecasts are the best founded.
-    start = max(tasks, key=lambda task: (task.result.schedule.protocol == "holdout"))
+    start = max(tasks, key=lambda task: task.result.schedule.protocol == "holdout")
     return Figure(
         "forecast",
         "Solid lines are measured. Dotted lines on the shaded ground are extrapolated, with 95% "

@@ -18,7 +18,7 @@ def opening(task: TaskScope, notes: Sequence[str] = ()) -> Opening:
     findings = [
         Paragraph(answer.reason(task), f"Use {answer.choice(task)}."),
         Paragraph(" ".join(answer.verdicts(task)), "Who leads, and when?"),
-        Paragraph(answer.more_labels(task), "Would more labels change it?"),
+        Paragraph(answer.more_labels(task), "What would more labels buy?"),
         Paragraph(answer.trust(task), "Are its probabilities sound?"),
     ]
     chart = Chart("Test error against training size", [curve_panel(task, "error")], height=320)
