@@ -62,6 +62,7 @@ def of_both(*stages):
         ("studies.paper.tasks.voting_records.sizes", [4, 8], of("paper", "split")),
         ("studies.today.learners.logistic.penalty", 2, of("today") - of("today", "split")),
         ("studies.today.metrics", ["error"], of("today", "curves", "analysis")),
+        ("studies.today.target_error", 0.05, of("today", "analysis")),
         ("studies.paper.reference", REMOVE, of("paper", "analysis")),
         ("studies.paper.enabled", False, of("paper")),
         ("studies.paper.tasks.sick", {"enabled": False, "file": "absent.csv"}, set()),

@@ -62,20 +62,15 @@ def _purchase(task: TaskScope, learner: str) -> str:
 
 def _target(task: TaskScope, learner: str) -> str:
     (row,) = records(task, "forecast_targets", learner=learner)
-    aim, rows = f"An error of {target_name(row)}", task.result.data.rows
+    aim = f"An error of {_target_name(row)}"
+    size, low, high = (rough(row[column]) for column in ("size", "low", "high"))
+    if pd.isna(row["low"]):
+        return f"{aim} may never be reached, even with {HORIZON} times the table’s rows."
     if pd.isna(row["size"]):
-        if pd.isna(row["low"]):
-            return f"{aim} may never be reached: it is not forecast within {horizon(task)}."
-        return f"{aim} may never be reached, and would take at least {rough(row['low'])} rows."
-    if row["size"] <= row["extrapolated_from"]:
-        return f"{aim} is already measured at about {size_interval(row)} rows."
-    more = "which the table has" if row["size"] <= rows else f"{rough(row['size'] - rows)} more"
-    doubt = (
-        f"at least {rough(row['low'])}, and it may never be reached"
-        if pd.isna(row["high"])
-        else f"{rough(row['low'])} to {rough(row['high'])}"
-    )
-    return f"{aim} would take about {rough(row['size'])} rows ({doubt}), {more}."
+        return f"{aim} may never be reached, and would take at least {low} rows."
+    if pd.isna(row["high"]):
+        return f"{aim} takes about {size} rows in all (at least {low}), but may never be reached."
+    return f"{aim} takes about {size} rows in all ({low} to {high})."
 
 
 def _rivals(task: TaskScope, learner: str) -> list[str]:
@@ -96,13 +91,9 @@ def _rivals(task: TaskScope, learner: str) -> list[str]:
     if crossing := within("size"):
         row = min(crossing, key=lambda row: row["size"])
         leader = learner_name(_other(row, row["challenger"]))
-        doubt = "but may never do so" if pd.isna(row["high"]) else f"and by {rough(row['high'])}"
-        return [
-            capital(
-                f"{learner_name(row['challenger'])} is forecast to overtake {leader} near "
-                f"{rough(row['size'])} rows, {doubt}."
-            )
-        ]
+        doubt = f"from {rough(row['low'])} to {rough(row['high'])}"
+        event = capital(f"{learner_name(row['challenger'])} is forecast to overtake {leader}")
+        return [f"{event} near {rough(row['size'])} rows ({doubt})."]
     if not rows:
         return []
     if close := within("low"):
@@ -115,15 +106,11 @@ def _other(row: Row, learner: str) -> str:
     return str(row["discriminative" if row["generative"] == learner else "generative"])
 
 
-def target_name(row: Row) -> str:
+def _target_name(row: Row) -> str:
     # Three significant digits, since a target may be a small fraction of one per cent.
     error = f"{100 * row['target_error']:.3g}%"
     default = f" (the default target, {1 - DEFAULT_CUT:.0%} of the lowest measured)"
     return error + default * row["default"]
-
-
-def horizon(task: TaskScope) -> str:
-    return f"{HORIZON * task.result.data.rows:,} rows"
 
 
 def per_thousand(share: float) -> str:
