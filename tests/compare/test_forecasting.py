@@ -23,7 +23,7 @@ def test_the_command_forecasts_the_rows_for_a_target(command, table):
     found = json.loads(Path("out/summary.json").read_text())["forecast"]
     assert {row["size"] for row in found["errors"]} == {200, 400, 800, 2000}
     assert {(row["target_error"], row["size"]) for row in found["targets"]} == {(0.001, None)}
-    assert "Everything in this section is extrapolation" in Path("out/report.html").read_text()
+    assert "These forecasts are extrapolation" in Path("out/report.html").read_text()
 
 
 def test_the_default_target_is_stated(result):
@@ -60,7 +60,7 @@ def test_the_sentences_follow_the_tables(result):
 
 @pytest.mark.parametrize(
     ("error", "high", "verdict"),
-    [(0.21, 0.3, "can be forecast"), (0.21, 0.19, "rough guide"), (0.05, 0.3, "no better")],
+    [(0.21, 0.3, "pass their backtest"), (0.21, 0.19, "rough guide"), (0.05, 0.3, "no better")],
 )
 def test_the_finding_follows_the_backtest(result, error, high, verdict):
     backtest = result._results.tables["backtest"]

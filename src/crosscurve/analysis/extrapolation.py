@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
-from scipy.special import boxcox, ndtri, softmax
+from scipy.special import ndtri, softmax
 
 from crosscurve.analysis.intervals import ALPHA, ROW_FACTOR
 from crosscurve.data.table import Floats
@@ -126,7 +126,7 @@ def middle_and_bounds(draws: Floats) -> Floats:
 
 
 def _shape(ratio: Floats, decay: Floats) -> Floats:
-    return -boxcox(ratio, -decay)
+    return np.expm1(-decay * np.log(ratio)) / decay
 
 
 def _beyond_chance(values: Floats, standard_errors: Floats) -> bool:

@@ -31,7 +31,7 @@ HORIZON = 100
 MIN_MEASURED = 1 / 20
 # The default target lies this share below the lowest error at the largest size.
 DEFAULT_CUT = 0.1
-_STEPS = 60  # between the largest size and the horizon
+_STEPS = 30  # between the largest size and the horizon
 
 ERROR = {"error": "float", "low": "float", "high": "float"}
 GAIN = {"gain": "float", "gain_low": "float", "gain_high": "float"}

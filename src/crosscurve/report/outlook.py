@@ -1,12 +1,13 @@
 """One task's forecast in the words of someone who would pay for more labels."""
 
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
 from crosscurve.analysis.extrapolation import MIN_SIZES, MIN_SPAN, WINDOW
 from crosscurve.analysis.forecast import DEFAULT_CUT, HORIZON, MIN_MEASURED, MULTIPLES, Refusal
-from crosscurve.report.scope import TaskScope
+from crosscurve.report.scope import Finder, TaskScope, positions
 from crosscurve.report.words import capital, learner_name, listed, number
 
 Row = dict[Any, Any]
@@ -22,8 +23,17 @@ REFUSALS: dict[Refusal, str] = {
 }
 
 
-def records(task: TaskScope, table: str, **equal: object) -> list[Row]:
-    return task.table(table, **equal).to_dict("records")
+@lru_cache(maxsize=4)
+def _by_task(finder: Finder, name: str) -> dict[tuple[Any, ...], list[Row]]:
+    """Cutting a frame for each task and learner would take most of the section's time."""
+    table = finder.results.tables[name]
+    rows, places = table.to_dict("records"), positions(table, ("study", "task"))
+    return {place: [rows[index] for index in indexes] for place, indexes in places.items()}
+
+
+def records(task: TaskScope, table: str, learner: str | None = None) -> list[Row]:
+    rows = _by_task(task.finder, table).get((task.result.study, task.name), [])
+    return [row for row in rows if learner is None or row["learner"] == learner]
 
 
 def is_made(row: Row) -> bool:
@@ -66,6 +76,8 @@ def _target(task: TaskScope, learner: str) -> str:
     size, low, high = (rough(row[column]) for column in ("size", "low", "high"))
     if pd.isna(row["low"]):
         return f"{aim} may never be reached, even with {HORIZON} times the table’s rows."
+    if pd.isna(row["size"]) and row["low"] <= row["extrapolated_from"]:
+        return f"{aim} may never be reached, although the measured error’s interval includes it."
     if pd.isna(row["size"]):
         return f"{aim} may never be reached, and would take at least {low} rows."
     if pd.isna(row["high"]):
@@ -97,7 +109,7 @@ def _rivals(task: TaskScope, learner: str) -> list[str]:
     if not rows:
         return []
     if close := within("low"):
-        doubt = f", but one with {rivals(close)} cannot be ruled out"
+        doubt = f", but one is possible with {rivals(close)}"
         return [f"No change of lead is forecast up to {limit:,} rows{doubt}."]
     return [f"No change of lead with {rivals(rows)} is forecast up to {limit:,} rows."]
 

@@ -27,7 +27,7 @@ def finding(studies: list[StudyScope]) -> list[Paragraph]:
     elif record.saving < AIMED_SAVING or record.coverage < AIMED_COVERAGE:
         verdict = "Forecasts are only a rough guide."
     else:
-        verdict = "What more labels would buy can be forecast."
+        verdict = "Forecasts of what more labels would buy pass their backtest."
     return [Paragraph(_outcome(record), verdict)]
 
 
@@ -38,7 +38,7 @@ def blocks(studies: list[StudyScope]) -> Iterator[Block]:
         "Each curve is continued as a power law whose slope fades, fitted to its largest sizes. "
         "It assumes that new labels resemble the old. The gain from more labels is usually known "
         "better than the error itself, because the doubt about a curve’s height cancels in it.",
-        "Everything in this section is extrapolation.",
+        "These forecasts are extrapolation.",
     )
     yield _explorer(tasks)
     tables = [errors(tasks), _targets(tasks), *_crossovers(tasks)]
@@ -63,7 +63,7 @@ def _record(studies: list[StudyScope]) -> Record:
 
 def _outcome(record: Record) -> str:
     return (
-        f"In a backtest on {counted(record.tested, 'curve')} forecasts miss by "
+        f"On {counted(record.tested, 'curve')} with the largest sizes hidden, they miss by "
         f"{per_thousand(record.miss)} errors per 1,000, against "
         f"{per_thousand(record.baseline_miss)} for repeating the last value, and "
         f"{record.coverage:.0%} of their intervals hold."
@@ -79,8 +79,8 @@ def _explorer(tasks: list[TaskScope]) -> Figure:
         notes = [len(tasks) > 1 and answer.more_labels(task), *others]
         note = " ".join(text for text in notes if text)
         views.append(View(forecast_chart(task), (task.label, "forecast"), note))
-        if len(task.table("backtest", declined=None)):
-            views.append(View(backtest_chart(task), (task.label, "backtest")))
+        if chart := backtest_chart(task):
+            views.append(View(chart, (task.label, "backtest")))
     # The default sizes reach furthest into a table, so their forecasts are the best founded.
     start = max(tasks, key=lambda task: task.result.schedule.protocol == "holdout")
     return Figure(
