@@ -73,7 +73,8 @@ def test_more_labels_matter_if_a_rival_is_catching_up(results, rival, tie_break,
     results.tables["curves"] = pd.DataFrame(TASK | {"metric": "error"} | points)
     recommend(results, NB, tie_break)
     sentence = answer.more_labels(tasks_of(results)[0])
-    assert sentence.startswith("From 80 to 160 rows the error of naive Bayes went from 20.0% to 15")
+    assert sentence.startswith("There is no forecast for naive Bayes: there are too few sizes")
+    assert "From 80 to 160 rows the error of naive Bayes went from 20.0% to 15" in sentence
     assert sentence.endswith(ending)
 
 
