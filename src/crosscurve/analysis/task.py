@@ -25,6 +25,7 @@ from crosscurve.config.study import pairs
 from crosscurve.data.description import Description
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
+from crosscurve.engine.threads import blas
 from crosscurve.learners.base import OUTCOMES
 
 _PAIR = {"generative": "str", "discriminative": "str", "metric": "str"}
@@ -49,12 +50,14 @@ def analyse(
     judged = judged_sizes(job.table, job.schedule)
     signal = finds_signal(job, scores)
     fits = _fits(job, scores)
+    # The products are small: more threads would only wait for each other.
+    with blas().limit(limits=1):
+        forecasts = forecast(job, scores, target_error) | {"backtest": backtest(job, scores)}
     tables = {
         "curves": _curves(job, scores),
         **_compare_pairs(job, scores, judged & (signal is not False)),
         "fits": fits,
-        **forecast(job, scores, target_error),
-        "backtest": backtest(job, scores),
+        **forecasts,
     }
     result = TaskResult(
         study=study,
