@@ -171,3 +171,88 @@ studies:
       optdigits: {file: data/raw/optdigits.csv.gz, target: label}
       pendigits: {file: data/raw/pendigits.csv.gz, target: label}
       letter: {file: data/raw/letter.csv.gz, target: label, duplicates: keep}
+
+  # How much of the generative head start is left as each side is regularised.
+  regularisation:
+    enabled: true
+    repeats: 100
+    metrics: [error, log_loss, auc]
+    learners:
+      naive_bayes: {variance: shared, epsilon: 0.1}
+      # Rivals of one learner go from the least regularised to the most.
+      logistic_unpenalised: {model: logistic, penalty: 0, separation: random}
+      logistic: {penalty: 1.0}
+      logistic_tuned: {model: logistic, penalty: cv}  # chosen inside each training subset
+      lda_plain: {model: lda, shrinkage: none, opponent: logistic}
+      lda: {shrinkage: ledoit-wolf, opponent: logistic}
+    # Each list has a size two above the columns, where LDA's covariance first has full rank.
+    tasks:
+      pima:
+        file: data/raw/pima.csv.gz
+        target: label
+        sizes: [6, 8, 10, 12, 16, 24, 34, 48, 68, 100, 200, 400, 615]
+      ionosphere:
+        file: data/raw/ionosphere.csv.gz
+        target: label
+        duplicates: keep
+        sizes: [6, 10, 16, 24, 30, 35, 42, 56, 80, 120, 180, 281]
+      sonar:
+        file: data/raw/sonar.csv.gz
+        target: label
+        sizes: [6, 10, 16, 24, 34, 48, 56, 62, 70, 84, 116, 167]
+      optdigits_2v3:
+        file: data/raw/optdigits.csv.gz
+        target: label
+        classes: [2, 3]
+        sizes: [6, 10, 16, 24, 34, 44, 52, 59, 68, 90, 140, 280, 560]
+
+  # The studies below draw their rows from worlds whose best possible error is known.
+
+  # When the two regimes appear, and when they do not.
+  regimes:
+    enabled: true
+    kind: regimes
+    repeats: 100
+    largest: 4096  # training rows
+    learners:
+      naive_bayes: {variance: shared}
+      lda: {shrinkage: none}
+      logistic: {penalty: 0}
+    # Each has 20 columns, and classes a Mahalanobis distance of 2.5 apart.
+    worlds:
+      independent: {correlation: 0}            # every model is right
+      correlated: {correlation: 0.1}           # naive Bayes is wrong
+      skewed: {distribution: gamma}            # only logistic regression is right
+      unequal: {correlation: 0.1, spread: 1.5} # no straight boundary is right
+    # The crossover of the first pair of learners, in Gaussian worlds.
+    map:
+      correlations: [0, 0.025, 0.05, 0.1, 0.2, 0.4]
+      dimensions: [8, 16, 32, 64]
+
+  # The rows needed to come near the asymptote: like log d, or like d?
+  sample_complexity:
+    enabled: true
+    kind: sample_complexity
+    repeats: 128  # at the first dimension; fewer as it grows
+    within: 0.01
+    dimensions: [16, 32, 64, 128, 256, 512, 1024]
+    classes: [2, 5]
+    designs: [zheng, fixed_distance]
+    distance: 4  # between any two classes of fixed_distance
+    # Unscaled, as in Zheng et al.: standardising would hide the wide columns.
+    learners:
+      naive_bayes: {variance: shared, scale: false}
+      logistic: {penalty: 1.0, scale: false, only: binary}
+      softmax: {penalty: 1.0, scale: false, only: multiclass}
+
+  # Efron's (1975) efficiency of logistic regression relative to LDA.
+  efron:
+    enabled: true
+    kind: efron
+    repeats: 1000
+    distances: [1, 2, 3, 4]
+    dimension: 10
+    sizes: [500, 2000, 8000]  # the theorem is a limit; the last size is the one compared
+    learners:
+      lda: {shrinkage: none}
+      logistic: {penalty: 0}

@@ -100,10 +100,13 @@ def stage(
 ) -> None:
     """Run one stage of the pipeline, as dvc.yaml does."""
     from crosscurve.config.params import read_params
+    from crosscurve.stages.dispatch import run_for_study
     from crosscurve.stages.paths import PARAMS
 
-    arguments = [] if study is None else [study]
-    import_module(f"crosscurve.stages.{name}").run(read_params(PARAMS), *arguments)
+    if name in ("plan", "report", "track"):
+        import_module(f"crosscurve.stages.{name}").run(read_params(PARAMS))
+    else:
+        run_for_study(read_params(PARAMS), name, study or "")
 
 
 def main() -> None:

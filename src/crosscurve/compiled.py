@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
@@ -39,7 +39,8 @@ def loop(function: Function) -> Function:
 
 
 def _compiled(function: Function, allocates: bool) -> Function:
-    compile_ = numba.njit(
+    njit: Any = numba.njit  # Its signature does not list the last two options.
+    compile_ = njit(
         cache=True,
         nogil=True,
         fastmath=_FAST_MATH,

@@ -26,14 +26,6 @@ def slots_for(metrics: Sequence[Metric]) -> Ints:
     return np.array([metrics.index(m) if m in metrics else -1 for m in METRICS], np.int32)
 
 
-def log_probabilities(scores: Floats) -> Floats:
-    """(…, outputs) → (…, classes)."""
-    if scores.shape[-1] == 1:
-        scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-
-
 @kernel
 def row_losses(scores: Floats, truth: Ints, slots: Ints, losses: Floats) -> None:
     """Fill `losses` (metrics, rows) from `scores` (outputs, rows), which it overwrites."""

@@ -25,7 +25,7 @@ class Request:
 
     @property
     def study(self) -> Study:
-        return self.params.studies[STUDY]
+        return self.params.active_studies[STUDY]
 
     @property
     def task(self) -> Task:

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as theirs
 
 from crosscurve.config.study import METRICS
-from crosscurve.metrics import log_probabilities, row_losses, slots_for
+from crosscurve.learners.base import log_probabilities
+from crosscurve.metrics import row_losses, slots_for
 
 
 def losses(scores, truth, metrics=METRICS):

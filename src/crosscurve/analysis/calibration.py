@@ -66,7 +66,8 @@ class Isotonic:
             predicted, return_inverse=True, return_counts=True
         )
         self.weights = counts.astype(float)
-        self.grid = np.unique(np.clip(_GRID, self.values[0], self.values[-1]))
+        # At the most extreme predictions the fit is 0 or 1 whatever the truth.
+        self.grid = np.unique(np.clip(_GRID, *np.quantile(predicted, (0.005, 0.995))))
 
     def fit(self, happened: np.ndarray) -> Floats:
         """The recalibrated probability of each distinct prediction."""

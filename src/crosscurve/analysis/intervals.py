@@ -46,15 +46,21 @@ def difference(first: Scores, second: Scores, metric: int, independent_rows: int
     )
 
 
-def _estimate(per_repeat: Floats, influence: np.ndarray, independent_rows: int) -> Estimate:
+def over_repeats(per_repeat: Floats) -> Estimate:
+    """The mean of (sizes, repeats), as uncertain as their spread alone makes it."""
     repeats = np.isfinite(per_repeat).sum(axis=1)
     count = np.where(repeats > 1, repeats, np.nan)
     mean = np.nansum(per_repeat, axis=1) / count
-    over_repeats = np.nansum((per_repeat - mean[:, None]) ** 2, axis=1) / (count - 1) / count
+    variance = np.nansum((per_repeat - mean[:, None]) ** 2, axis=1) / (count - 1) / count
+    return Estimate(mean, np.sqrt(variance), count - 1, repeats)
+
+
+def _estimate(per_repeat: Floats, influence: np.ndarray, independent_rows: int) -> Estimate:
+    plain = over_repeats(per_repeat)
     units = max(influence.shape[1], 2)
     squares = (influence.astype(np.float64) ** 2).sum(axis=1)
     over_rows = ROW_FACTOR * squares * units / (units - 1) + 1 / independent_rows**2
-    variance = over_rows + over_repeats
+    variance = over_rows + plain.standard_error**2
     # Satterthwaite: few groups, or few repeats, widen the interval.
-    freedom = variance**2 / (over_rows**2 / (units - 1) + over_repeats**2 / (count - 1))
-    return Estimate(mean, np.sqrt(variance), freedom, repeats)
+    freedom = variance**2 / (over_rows**2 / (units - 1) + plain.standard_error**4 / plain.freedom)
+    return Estimate(plain.mean, np.sqrt(variance), freedom, plain.repeats)

@@ -27,9 +27,8 @@ def finds_signal(job: Job, scores: dict[str, Scores]) -> bool | None:
     With unbalanced labels that are pure noise, learners really do differ in error, by how far
     they stray from the majority class. That is no reason to name a winner.
     """
-    if "auc" not in job.metrics:
+    if not (learners := _at_largest(job, scores, "auc")):
         return None
-    learners = _at_largest(job, scores, "auc")
     auc, rows = job.metrics.index("auc"), job.table.independent_rows
     return any(
         estimate(scores[name], auc, rows).interval(ALPHA / len(learners))[0][-1] > 0.5

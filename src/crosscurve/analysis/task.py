@@ -122,12 +122,12 @@ def _compare_pairs(job: Job, scores: dict[str, Scores], judged: NDArray[np.bool_
                 judgement = judge(np.array(job.schedule.sizes, float), gap, judged)
                 ahead = [side and names[side] for side in judgement.leads]
                 band = dict(zip(_BAND, (*judgement.band, ahead), strict=True))
-                comparisons.append(pair | _comparison(judgement, ahead, names))
+                comparisons.append(comparison_row(judgement, names))
                 crossings += [pair | _crossing(c, names) for c in judgement.crossings]
             differences += [pair | row for row in _rows(job, gap, **band)]
     return {
         "differences": frame(differences, _DIFFERENCES),
-        "comparisons": frame(comparisons, _COMPARISONS),
+        "comparisons": comparisons_frame(comparisons),
         "crossings": frame(crossings, _CROSSINGS),
     }
 
@@ -141,10 +141,15 @@ def _crossing(crossing: Crossing, names: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _comparison(
-    judgement: Judgement, ahead: list[str | None], names: dict[str, str]
-) -> dict[str, Any]:
+def comparisons_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return frame(rows, _COMPARISONS)
+
+
+def comparison_row(judgement: Judgement, names: dict[str, str]) -> dict[str, Any]:
+    ahead = [side and names[side] for side in judgement.leads]
     return {
+        **names,
+        "metric": "error",
         "verdict": judgement.verdict,
         "ahead_at_first": next(filter(None, ahead), None),
         "ahead_at_largest": ahead[-1],
@@ -166,7 +171,9 @@ def _fits(job: Job, scores: dict[str, Scores]) -> pd.DataFrame:
 def _obstacle(job: Job, judged: bool, signal: bool | None) -> str | None:
     table = job.table
     if judged:
-        no_signal = "No learner finds any signal: none ranks the classes better than chance."
+        no_signal = (
+            "No learner finds any signal: none ranks the classes measurably better than chance."
+        )
         return no_signal if signal is False else None
     if len(table) < MIN_ROWS:
         need = f"it has {len(table)} rows, and a verdict needs {MIN_ROWS}"

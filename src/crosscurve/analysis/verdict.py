@@ -64,7 +64,7 @@ def judged_sizes(table: Table, schedule: Schedule) -> NDArray[np.bool_]:
     too_few = len(table) < MIN_ROWS or table.independent_rows < MIN_GROUPS
     if too_few or enough[-1].sum() < 2:
         return np.zeros(len(schedule.sizes), bool)
-    return enough[:, enough[-1]].all(axis=1)
+    return np.asarray(enough[:, enough[-1]].all(axis=1))
 
 
 def judge(sizes: Floats, gap: Estimate, judged: NDArray[np.bool_]) -> Judgement:

@@ -1,14 +1,15 @@
 """The options of each learner."""
 
+import math
 from importlib import import_module
 from inspect import signature
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
@@ -35,9 +36,6 @@ class LearnerSpec(Block):
     # Standardise numeric columns from the training subset.
     scale: bool = True
 
-    def applies_to(self, classes: int) -> bool:
-        return self.only in (None, "binary" if classes == 2 else "multiclass")
-
 
 class NaiveBayesSpec(LearnerSpec):
     module = "crosscurve.learners.naive_bayes"
@@ -61,7 +59,7 @@ class LdaSpec(LearnerSpec):
     def _known_shrinkage(cls, value: Any) -> Any:
         if value in (None, "none"):
             return 0.0
-        if value == "ledoit-wolf" or (isinstance(value, int | float) and 0 <= value <= 1):
+        if value == "ledoit-wolf" or (isinstance(value, Real) and 0 <= float(value) <= 1):
             return value
         raise ValueError(f"should be ledoit-wolf, none or a number from 0 to 1, not {value!r}")
 
@@ -70,14 +68,18 @@ class SoftmaxSpec(LearnerSpec):
     module = "crosscurve.learners.softmax"
 
     family: Family = "discriminative"
-    penalty: NonNegativeFloat = 1.0
+    penalty: float | Literal["cv"] = 1.0
     tolerance: PositiveFloat = 1e-4
     max_iterations: PositiveInt = 1000
 
     @field_validator("penalty", mode="before")
     @classmethod
-    def _none_is_zero(cls, value: Any) -> Any:
-        return 0.0 if value in (None, "none") else value
+    def _known_penalty(cls, value: Any) -> Any:
+        if value in (None, "none"):
+            return 0.0
+        if value == "cv" or (isinstance(value, Real) and 0 <= float(value) < math.inf):
+            return value
+        raise ValueError(f"should be a number from 0 up, none or cv, not {value!r}")
 
 
 class LogisticSpec(SoftmaxSpec):
@@ -87,7 +89,7 @@ class LogisticSpec(SoftmaxSpec):
 
     @model_validator(mode="after")
     def _random_needs_no_penalty(self) -> Self:
-        if self.separation == "random" and self.penalty > 0:
+        if self.separation == "random" and self.penalty != 0:
             raise ValueError("'separation: random' needs 'penalty: 0'; with a penalty use 'ridge'")
         return self
 
@@ -166,6 +168,28 @@ def _as_spec(values: Any) -> Any:
 
 
 AnySpec = Annotated[SerializeAsAny[LearnerSpec], BeforeValidator(_as_spec)]
+
+
+def named_learners(learners: Any, defaults: dict[str, dict[str, Any]]) -> Any:
+    """A list of names or a mapping to options, as a mapping in which each names its model."""
+    if isinstance(learners, list | tuple):
+        learners = dict.fromkeys(map(str, learners))
+    if not isinstance(learners, dict):
+        return learners
+    filled = {}
+    for name, options in learners.items():
+        if options is None or isinstance(options, dict):
+            options = {"model": name} | (options or {})
+            options = defaults.get(str(options["model"]), {}) | options
+        filled[name] = options
+    return filled
+
+
+def applying(learners: dict[str, LearnerSpec], classes: int) -> dict[str, LearnerSpec]:
+    """The learners that run on a task with so many classes."""
+    kind = "binary" if classes == 2 else "multiclass"
+    return {name: spec for name, spec in learners.items() if spec.only in (None, kind)}
+
 
 DEFAULT_LEARNERS: dict[str, dict[str, Any]] = {
     "naive_bayes": {},

@@ -1,15 +1,24 @@
 """The whole of `params.yaml`."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    model_validator,
+)
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from crosscurve.config.base import Block
+from crosscurve.config.simulation import KINDS, Simulation
 from crosscurve.config.study import Name, Study
-from crosscurve.errors import InputError
+from crosscurve.errors import InputError, nearest
 
 
 class Report(Block):
@@ -27,23 +36,46 @@ class Workers(Block):
     scheduler: str | None = None
 
 
+def _by_kind(values: Any) -> Any:
+    if isinstance(values, Study | Simulation):
+        return values
+    if not isinstance(values, dict) or "kind" not in values:
+        return Study.model_validate(values)
+    if (kind := str(values["kind"])) not in KINDS:
+        raise ValueError(
+            f"unknown kind '{kind}'; did you mean '{nearest(kind, KINDS)}'? "
+            "A study of tables has no kind"
+        )
+    return KINDS[kind].model_validate(values)
+
+
+AnyStudy = Annotated[SerializeAsAny[Block], BeforeValidator(_by_kind)]
+
+
 class Params(Block):
     seed: NonNegativeInt = 0
     repeats_scale: PositiveFloat = 1.0
     workers: Workers = Workers()
     report: Report = Report()
     calibration: Calibration = Calibration()
-    studies: dict[Name, Study]
+    studies: dict[Name, AnyStudy]
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if not self.active_studies:
+        if not (self.active_studies or self.active_simulations):
             raise ValueError("no study has an enabled task")
         return self
 
     @property
     def active_studies(self) -> dict[str, Study]:
-        return {name: study for name, study in self.studies.items() if study.active_tasks}
+        """The studies of tables that have something to do."""
+        studies = self.studies.items()
+        return {name: s for name, s in studies if isinstance(s, Study) and s.active_tasks}
+
+    @property
+    def active_simulations(self) -> dict[str, Simulation]:
+        studies = self.studies.items()
+        return {name: s for name, s in studies if isinstance(s, Simulation) and s.enabled}
 
 
 def read_params(path: Path) -> Params:

@@ -12,7 +12,14 @@ from pydantic import (
 )
 
 from crosscurve.config.base import Block
-from crosscurve.config.learners import DEFAULT_LEARNERS, PAPER_OPTIONS, AnySpec, LearnerSpec
+from crosscurve.config.learners import (
+    DEFAULT_LEARNERS,
+    PAPER_OPTIONS,
+    AnySpec,
+    LearnerSpec,
+    applying,
+    named_learners,
+)
 from crosscurve.config.source import Source
 from crosscurve.errors import nearest
 
@@ -83,17 +90,7 @@ class Study(Block):
         learners = values.get("learners")
         if learners is None:
             learners = list(paper) or DEFAULT_LEARNERS
-        if isinstance(learners, list | tuple):
-            learners = dict.fromkeys(map(str, learners))
-        if not isinstance(learners, dict):
-            return values
-        filled = {}
-        for name, options in learners.items():
-            if options is None or isinstance(options, dict):
-                options = {"model": name} | (options or {})
-                options = paper.get(str(options["model"]), {}) | options
-            filled[name] = options
-        return values | {"learners": filled}
+        return values | {"learners": named_learners(learners, paper)}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -101,17 +98,7 @@ class Study(Block):
             raise ValueError("test and validation together leave no rows to train on")
         if "error" not in self.metrics or len(set(self.metrics)) < len(self.metrics):
             raise ValueError("metrics must include error, on which verdicts rest, and none twice")
-        for name, spec in self.learners.items():
-            if spec.opponent is None:
-                continue
-            if spec.opponent not in self.learners:
-                raise ValueError(
-                    f"the opponent of {name}, '{spec.opponent}', is not in this study; "
-                    f"did you mean '{nearest(spec.opponent, self.learners)}'?"
-                )
-            families = {spec.family, self.learners[spec.opponent].family}
-            if families != {"generative", "discriminative"}:
-                raise ValueError(f"of {name} and its opponent, one must be of each family")
+        check_opponents(self.learners)
         return self
 
     @property
@@ -119,7 +106,21 @@ class Study(Block):
         return {name: task for name, task in self.tasks.items() if self.enabled and task.enabled}
 
     def learners_for(self, classes: int) -> dict[str, LearnerSpec]:
-        return {name: spec for name, spec in self.learners.items() if spec.applies_to(classes)}
+        return applying(self.learners, classes)
+
+
+def check_opponents(learners: dict[str, LearnerSpec]) -> None:
+    for name, spec in learners.items():
+        if spec.opponent is None:
+            continue
+        if spec.opponent not in learners:
+            raise ValueError(
+                f"the opponent of {name}, '{spec.opponent}', is not in this study; "
+                f"did you mean '{nearest(spec.opponent, learners)}'?"
+            )
+        families = {spec.family, learners[spec.opponent].family}
+        if families != {"generative", "discriminative"}:
+            raise ValueError(f"of {name} and its opponent, one must be of each family")
 
 
 def pairs(learners: dict[str, LearnerSpec]) -> list[tuple[str, str]]:

@@ -17,8 +17,16 @@ from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.engine.schedule import Schedule
 from crosscurve.engine.scores import Scores
 from crosscurve.engine.splits import Draw, Splitter
-from crosscurve.learners.base import FAILED, UNUSABLE, Fits, Flags, learner_for, outputs
-from crosscurve.metrics import NEED_PROBABILITIES, log_probabilities, row_losses, slots_for
+from crosscurve.learners.base import (
+    FAILED,
+    UNUSABLE,
+    Fits,
+    Flags,
+    learner_for,
+    log_probabilities,
+    outputs,
+)
+from crosscurve.metrics import NEED_PROBABILITIES, row_losses, slots_for
 
 MAX_UNITS = 2000
 # Predictions kept at each size, and the most repeats that they are spread over.
@@ -69,9 +77,25 @@ class Job:
         )
         return self.schedule.test_rows * each
 
+    @property
+    def largest(self) -> int:
+        return self.schedule.sizes[-1]
+
+    def run(self, repeats: range) -> dict[str, "Tally"]:
+        tallies = {name: Tally.empty(self, len(repeats)) for name in self.learners}
+        for draw in self.splitter.draws(repeats):
+            sizes = [self.schedule.sizes[step] for step in draw.steps]
+            for name, spec in self.learners.items():
+                fitted = learner_for(spec).fit_sizes(
+                    spec, self.table, draw.orders, sizes, draw.seeds
+                )
+                for step, fits in zip(draw.steps, fitted, strict=True):
+                    _record(self, draw, repeats, step, fits, tallies[name])
+        return tallies
+
     def working_memory(self) -> int:
         """About the most bytes that one worker needs, beyond the table."""
-        table, size = self.table, self.schedule.sizes[-1]
+        table, size = self.table, self.largest
         classes = outputs(len(table.classes))
         design = size * (table.width + table.codes.shape[1] + 3 * classes + 10)
         scores = 2 * self._test_cells() + self.schedule.test_rows * len(self.metrics)
@@ -113,6 +137,7 @@ class Tally:
         influence = (sums - counts * sums.sum(axis=2, keepdims=True) / total) / total
         none = np.empty(0, np.int32)
         no_probabilities = np.empty((0, len(job.table.classes)), np.float32)
+        pieces: list[tuple[np.ndarray, ...]]
         pieces = [(none, none, none, np.empty(0, np.float32), no_probabilities)]
         for size, kept in zip(job.schedule.sizes, self.kept, strict=True):
             pieces += [(np.full(len(piece[0]), size, np.int32), *piece) for piece in kept]
@@ -123,17 +148,6 @@ class Tally:
             self.problem,
             *(np.concatenate(column) for column in zip(*pieces, strict=True)),
         )
-
-
-def run_block(job: Job, repeats: range) -> dict[str, Tally]:
-    tallies = {name: Tally.empty(job, len(repeats)) for name in job.learners}
-    for draw in job.splitter.draws(repeats):
-        sizes = [job.schedule.sizes[step] for step in draw.steps]
-        for name, spec in job.learners.items():
-            batches = learner_for(spec).fit_sizes(spec, job.table, draw.orders, sizes, draw.seeds)
-            for step, fits in zip(draw.steps, batches, strict=True):
-                _record(job, draw, repeats, step, fits, tallies[name])
-    return tallies
 
 
 def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: Tally) -> None:

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any, Self
 
 from crosscurve.compiled import source_digest
-from crosscurve.engine.blocks import Job, Tally, run_block
 from crosscurve.engine.threads import blas
+from crosscurve.engine.work import Work
 from crosscurve.errors import InputError
 
 CONNECT_SECONDS = 5
@@ -42,7 +42,7 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.client.close()
 
-    def run(self, job: Job, blocks: list[range]) -> Iterator[dict[str, Tally]]:
+    def run(self, job: Work, blocks: list[range]) -> Iterator[Any]:
         from distributed import KilledWorker
 
         try:
@@ -55,7 +55,7 @@ class Cluster:
         except (CancelledError, OSError):
             raise InputError(f"the Dask scheduler at {self.address} went away") from None
 
-    def _run(self, job: Job, blocks: list[range]) -> Iterator[dict[str, Tally]]:
+    def _run(self, job: Work, blocks: list[range]) -> Iterator[Any]:
         from distributed import fire_and_forget
 
         threads = self._threads()
@@ -113,10 +113,10 @@ def _installed() -> Any:
     return digest
 
 
-def _arrive(job: Job) -> Job:
+def _arrive(job: Work) -> Work:
     return job
 
 
-def _work(job: Job, block: range) -> dict[str, Tally]:
+def _work(job: Work, block: range) -> Any:
     blas().limit(limits=1)
-    return run_block(job, block)
+    return job.run(block)

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import joblib
 
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.config.params import Workers
 from crosscurve.data.limits import available_memory, require_memory
-from crosscurve.engine.blocks import Job, Tally, run_block
+from crosscurve.engine.blocks import Job, Tally
 from crosscurve.engine.scores import Scores
 from crosscurve.engine.threads import blas
 from crosscurve.engine.warmup import compile_ahead
+from crosscurve.engine.work import Runner, Work
 
-# Yields each block's results, in the blocks' order.
-Runner = Callable[[Job, list[range]], Iterator[dict[str, Tally]]]
 # Told what share of the task is done.
 Progress = Callable[[float], None]
 
@@ -48,9 +48,9 @@ def run_job(job: Job, runner: Runner, progress: Progress = lambda share: None) -
     return {name: total.scores(job) for name, total in totals.items()}
 
 
-def _run_locally(jobs: int, job: Job, blocks: list[range]) -> Iterator[dict[str, Tally]]:
+def _run_locally(jobs: int, job: Work, blocks: list[range]) -> Iterator[Any]:
     needed = job.working_memory()
-    require_memory(needed, f"Fitting {job.schedule.sizes[-1]:,} rows")
+    require_memory(needed, f"Fitting {job.largest:,} rows")
     compile_ahead(job.learners.values(), jobs)
     jobs = min(jobs, len(blocks), max(1, int(0.8 * available_memory() // needed)))
     # Built-in learners release the interpreter lock; others need a process each.
@@ -61,4 +61,4 @@ def _run_locally(jobs: int, job: Job, blocks: list[range]) -> Iterator[dict[str,
         joblib.parallel_config(**(backend if outside else {"backend": "threading"})),
     ):
         parallel = joblib.Parallel(jobs, return_as="generator", batch_size=1)
-        yield from parallel(joblib.delayed(run_block)(job, block) for block in blocks)
+        yield from parallel(joblib.delayed(job.run)(block) for block in blocks)

@@ -61,7 +61,7 @@ def make_schedule(
         )
 
     first = classes if paper else _FIRST_ROWS_A_CLASS * classes
-    sizes = task.sizes or study.sizes or _default_sizes(first, spare)
+    sizes = task.sizes or study.sizes or doubling_sizes(first, spare)
     largest = rows - 1 if paper else spare
     if sizes[0] < classes or sizes[-1] > largest:
         raise InputError(
@@ -69,7 +69,7 @@ def make_schedule(
             f"(what {rows} rows can spare), not {sizes[0] if sizes[0] < classes else sizes[-1]}"
         )
     asked = study.repeats or (PAPER_REPEATS if paper else None)
-    repeats = [max(2, round((asked or _default_repeats(size)) * repeats_scale)) for size in sizes]
+    repeats = [scaled(asked or _default_repeats(size), repeats_scale) for size in sizes]
     return Schedule(
         protocol=study.protocol,
         seed=seed,
@@ -94,9 +94,14 @@ def _typical_group(table: Table, groups: Ints) -> int:
     return math.ceil(np.median(sizes))
 
 
-def _default_sizes(first: int, last: int) -> tuple[int, ...]:
+def doubling_sizes(first: int, last: int) -> tuple[int, ...]:
+    """Steps of about √2: two to each doubling."""
     steps = max(0, round(2 * math.log2(last / first)))
     return (*(round(first * 2 ** (step / 2)) for step in range(steps)), last)
+
+
+def scaled(repeats: int, factor: float) -> int:
+    return max(2, round(repeats * factor))
 
 
 def _default_repeats(size: int) -> int:

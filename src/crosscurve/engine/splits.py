@@ -107,15 +107,15 @@ def _assign_parts(labels: Ints, members: Ints, starts: Ints, quotas: Ints, seed:
     np.random.seed(seed)
     classes = quotas.shape[1]
     order = np.empty(len(starts) - 1, np.int32)
-    for group in range(len(order)):
-        order[group] = group
+    for i in range(len(order)):
+        order[i] = i
     _shuffle(order)
     parts, training = np.zeros(len(labels), np.int32), np.zeros(classes, np.int32)
     for k in labels:
         training[k] += 1
     for part in range(TEST, VALIDATION + 1):
         room = quotas[part - TEST].copy()
-        total_room = room.sum()
+        total_room = int(room.sum())
         for attempt in range(2):
             for group in order:
                 if total_room == 0:

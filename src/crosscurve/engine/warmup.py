@@ -11,19 +11,25 @@ import joblib
 import numpy as np
 
 from crosscurve.compiled import cache_folder
-from crosscurve.config.learners import BUILT_IN, LearnerSpec, LogisticSpec, MajoritySpec
+from crosscurve.config.learners import (
+    LdaSpec,
+    LearnerSpec,
+    LogisticSpec,
+    MajoritySpec,
+    NaiveBayesSpec,
+)
 from crosscurve.config.study import METRICS
 from crosscurve.data.table import Table
-from crosscurve.engine.blocks import Job, run_block
+from crosscurve.engine.blocks import Job
 from crosscurve.engine.schedule import Schedule
 from crosscurve.learners.base import Rows, learner_for
 
 # One stand-in for each body of compiled code, slowest first. None stands for the engine's own.
 _BODIES: dict[str, LearnerSpec | None] = {
     "regression": LogisticSpec(model="logistic"),
-    "lda": BUILT_IN["lda"](model="lda"),
+    "lda": LdaSpec(model="lda"),
     "engine": None,
-    "naive_bayes": BUILT_IN["naive_bayes"](model="naive_bayes"),
+    "naive_bayes": NaiveBayesSpec(model="naive_bayes"),
     "hyperplane": LogisticSpec(model="logistic", penalty=0, separation="random"),
 }
 
@@ -58,7 +64,7 @@ def _compile(body: str) -> None:
                 protocol=protocol, seed=0, sizes=(4,), repeats=(1,), test_rows=4, validation_rows=0
             )
             learners: dict[str, LearnerSpec] = {"majority": MajoritySpec(model="majority")}
-            run_block(Job(table, schedule, learners, METRICS), range(1))
+            Job(table, schedule, learners, METRICS).run(range(1))
     (cache_folder() / body).touch()
 
 

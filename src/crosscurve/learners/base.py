@@ -64,6 +64,10 @@ class Fits:
         """
         raise NotImplementedError
 
+    def linear(self) -> tuple[Floats, Floats] | None:
+        """Weights (repeats, outputs, numeric columns) and biases, if the scores are linear."""
+        return None
+
 
 class Learner(Protocol):
     def fit_sizes(
@@ -87,3 +91,11 @@ def outputs(classes: int) -> int:
 def as_outputs(by_class: Floats, axis: int) -> Floats:
     """Turn one score a class into outputs: with two classes, their difference."""
     return np.diff(by_class, axis=axis) if by_class.shape[axis] == 2 else by_class
+
+
+def log_probabilities(scores: Floats) -> Floats:
+    """(…, outputs) → (…, classes)."""
+    if scores.shape[-1] == 1:
+        scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -23,8 +23,8 @@ from crosscurve.learners.base import (
     UNCONVERGED,
     Rows,
     learner_for,
+    log_probabilities,
 )
-from crosscurve.metrics import log_probabilities
 
 Columns = Sequence[int | str] | None
 
@@ -142,7 +142,9 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 
 def _keys(column: np.ndarray) -> pd.Index:
     """Cells as levels, with every kind of missing value the same one."""
-    return pd.Index(np.where(pd.isna(column), None, column.astype(object)), dtype=object)
+    cells = column.astype(object)
+    cells[pd.isna(column)] = None
+    return pd.Index(cells, dtype=object)
 
 
 class NaiveBayes(_Estimator):
@@ -187,7 +189,7 @@ class Softmax(_Estimator):
     def __init__(
         self,
         *,
-        penalty: float | None = 1.0,
+        penalty: float | str | None = 1.0,
         tolerance: float = 1e-4,
         max_iterations: int = 1000,
         scale: bool = True,
@@ -205,7 +207,7 @@ class Logistic(_Estimator):
     def __init__(
         self,
         *,
-        penalty: float | None = 1.0,
+        penalty: float | str | None = 1.0,
         separation: str = "ridge",
         tolerance: float = 1e-4,
         max_iterations: int = 1000,

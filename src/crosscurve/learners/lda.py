@@ -211,8 +211,9 @@ def _fit_batch(
     shrinkage: float,
     arrays: tuple[Floats, Floats, Floats, Floats],
 ) -> None:
+    centred = bool(np.bool_(True))  # A literal would compile `encode` a second time.
     for r in range(len(orders)):
         rows, starts = _by_class(orders[r, :size], labels, classes)
-        design = encode(numeric, hot, arrays[2].shape[2], rows, scale, np.bool_(True))
+        design = encode(numeric, hot, arrays[2].shape[2], rows, scale, centred)
         weights = _discriminants(as_matrix(design), starts, shrinkage, numeric.shape[1])
         store(design, weights, arrays, r)

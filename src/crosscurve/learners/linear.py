@@ -43,6 +43,9 @@ class LinearFits(Fits):
         _add_numeric_scores(rows.numeric, self.centre, self.weights, scores)
         return scores
 
+    def linear(self) -> tuple[Floats, Floats]:
+        return self.weights, self.bias - (self.weights * self.centre[:, None]).sum(axis=2)
+
 
 def level_scores(rows: Rows, level_weights: Floats, bias: Floats) -> Floats:
     scores = np.empty((*bias.shape, rows.hot.shape[2]))

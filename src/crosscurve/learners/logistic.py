@@ -13,8 +13,9 @@ from crosscurve.learners.design import encode, forward, store
 from crosscurve.learners.hyperplane import draw_separator, interpolate, signed_rows
 from crosscurve.learners.linear import LinearFits
 from crosscurve.learners.loss import separates
-from crosscurve.learners.regression import WarmStarted, labels_of
+from crosscurve.learners.regression import labels_of
 from crosscurve.learners.solver import Settings, minimise
+from crosscurve.learners.tuning import fits_along
 
 
 @dataclass
@@ -48,7 +49,7 @@ def _binary_fits(
     spec: LogisticSpec, table: Table, labels: Ints, orders: Ints, sizes: Sequence[int], seeds: Seeds
 ) -> Iterator[LinearFits]:
     if spec.separation == "ridge":
-        yield from map(WarmStarted(spec, table, labels, orders, 1).fit, sizes)
+        yield from fits_along(spec, table, labels, orders, sizes, 1)
         return
     settings = Settings(0.0, spec.tolerance, spec.max_iterations, True)
     for size in sizes:

@@ -42,6 +42,13 @@ class NaiveBayesFits(Fits):
         _add_gaussians(rows.numeric, self.mean, self.half_precision, self.log_height, scores)
         return scores
 
+    def linear(self) -> tuple[Floats, Floats] | None:
+        if (self.half_precision != self.half_precision[:, :1]).any():
+            return None
+        halves = self.half_precision * self.mean
+        offsets = (halves * self.mean).sum(axis=2)
+        return as_outputs(2 * halves, axis=1), self.bias - as_outputs(offsets, axis=1)
+
 
 def fit_sizes(
     spec: NaiveBayesSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds

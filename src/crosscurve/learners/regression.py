@@ -20,10 +20,10 @@ class WarmStarted:
         self.spec, self.table, self.labels, self.orders = spec, table, labels, orders
         self.starts = np.zeros((len(orders), table.width + 1, outputs))
 
-    def fit(self, size: int) -> LinearFits:
+    def fit(self, size: int, penalty: float) -> LinearFits:
         spec, table = self.spec, self.table
         fits = LinearFits.zeros(table, len(self.orders), self.starts.shape[2])
-        settings = Settings(spec.penalty, spec.tolerance, spec.max_iterations, False)
+        settings = Settings(float(penalty), spec.tolerance, spec.max_iterations, False)
         _fit_batch(
             table.numeric,
             table.hot,

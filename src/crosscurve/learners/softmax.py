@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from crosscurve.config.learners import SoftmaxSpec
 from crosscurve.data.table import Ints, Table
 from crosscurve.learners.base import Fits, Seeds, outputs
-from crosscurve.learners.regression import WarmStarted
+from crosscurve.learners.tuning import fits_along
 
 
 def fit_sizes(
     spec: SoftmaxSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
 ) -> Iterator[Fits]:
-    path = WarmStarted(spec, table, table.labels, orders, outputs(len(table.classes)))
-    return map(path.fit, sizes)
+    return fits_along(spec, table, table.labels, orders, sizes, outputs(len(table.classes)))

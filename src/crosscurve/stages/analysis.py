@@ -7,13 +7,11 @@ from crosscurve.analysis.results import Results
 from crosscurve.analysis.task import analyse
 from crosscurve.config.params import Params
 from crosscurve.stages import paths
-from crosscurve.stages.inputs import require_planned
 from crosscurve.stages.stored import load_description, load_job, load_scores
 
 
 def run(params: Params, name: str) -> None:
-    require_planned(params, "analysis", name)
-    study, parts = params.studies[name], []
+    study, parts = params.active_studies[name], []
     for task in study.active_tasks:
         job = load_job(name, study, task)
         description, scores = load_description(name, task), load_scores(name, task, job)
@@ -23,4 +21,4 @@ def run(params: Params, name: str) -> None:
             published = read_published(Path(study.reference))
             tables = against_published(task, results.tables["curves"], published)
             parts.append(Results.of_task(name, task, tables))
-    Results.join(parts).save(paths.fresh_output("analysis", name))
+    Results.join(parts).save(paths.output("analysis", name))

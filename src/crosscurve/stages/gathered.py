@@ -7,8 +7,10 @@ from crosscurve.stages import paths
 
 def gather(params: Params) -> Results:
     # From the parameters, never from the disk, where a removed study's outputs remain.
-    return Results.join(
-        Results.load(paths.output(stage, study))
+    folders = [
+        paths.output(stage, study)
         for study in params.active_studies
         for stage in ("analysis", "calibration")
-    )
+    ]
+    folders += [paths.output("analysis", study) for study in params.active_simulations]
+    return Results.join(map(Results.load, folders))

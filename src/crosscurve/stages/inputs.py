@@ -14,9 +14,12 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
-    study = params.studies[name]
-    if not study.active_tasks:
+    common = {"seed": params.seed, "repeats_scale": params.repeats_scale}
+    if name in params.active_simulations and stage in ("curves", "analysis"):
+        return common | params.studies[name].model_dump(mode="json")
+    if name not in params.active_studies:
         return {}
+    study = params.active_studies[name]
 
     def keys(*names: str) -> dict[str, Any]:
         return study.model_dump(mode="json", include=set(names))
@@ -30,7 +33,7 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
         # Whether some learner applies to each table is checked with the split.
         applies = sorted({str(s.only) for s in study.learners.values() if s.family != "baseline"})
         return (
-            {"seed": params.seed, "repeats_scale": params.repeats_scale}
+            common
             | keys("protocol", "sizes", "repeats", "test", "validation")
             | {"tasks": tasks, "for": applies}
         )

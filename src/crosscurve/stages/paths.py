@@ -15,11 +15,3 @@ def plan(stage: str, study: str) -> Path:
 
 def output(stage: str, study: str) -> Path:
     return RESULTS / stage / study
-
-
-def fresh_output(stage: str, study: str) -> Path:
-    folder = output(stage, study)
-    folder.mkdir(parents=True, exist_ok=True)
-    # DVC cannot restore an empty folder, which a study that is switched off would leave.
-    (folder / ".keep").touch()
-    return folder

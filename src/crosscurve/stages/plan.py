@@ -12,14 +12,14 @@ from typing import Any
 
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.config.params import Params
-from crosscurve.config.study import Study
 from crosscurve.errors import InputError
 from crosscurve.stages import paths
+from crosscurve.stages.dispatch import stage_module
 from crosscurve.stages.fingerprint import code_hash, folder_hash
 from crosscurve.stages.inputs import STAGES, Stage, inputs
 
 # These place, show and guard the work, and change no result.
-_BYSTANDERS = ("crosscurve.engine.cluster", "crosscurve.progress", "crosscurve.stages.inputs")
+_BYSTANDERS = ("crosscurve.engine.cluster", "crosscurve.engine.warmup", "crosscurve.progress")
 
 
 def run(params: Params) -> None:
@@ -66,20 +66,17 @@ def _try_reference(name: str, reference: Path) -> None:
         raise InputError(f"studies.{name}.reference: {error}") from None
 
 
-def _code(stage: str, *more: str) -> dict[str, str]:
-    return code_hash([f"crosscurve.stages.{stage}", *more], skip=_BYSTANDERS)
-
-
 def _study_plan(params: Params, stage: Stage, name: str) -> dict[str, Any]:
-    study = params.studies[name]
-    # Learners are imported by name, so following imports would not find them.
-    learners = _learner_modules(study) if stage == "curves" else []
-    code = _code(stage, *learners) if study.active_tasks else {}
+    code = {}
+    if module := stage_module(params, stage, name):
+        # Learners are imported by name, so following imports would not find them.
+        learners = _learner_modules(params, name) if stage == "curves" else []
+        code = code_hash([module, *learners], skip=_BYSTANDERS)
     return {"inputs": inputs(params, stage, name), "code": code}
 
 
-def _learner_modules(study: Study) -> list[str]:
-    specs = study.learners.values()
+def _learner_modules(params: Params, name: str) -> list[str]:
+    specs = (params.active_studies.get(name) or params.active_simulations[name]).learners.values()
     outside = [spec.model.rpartition(".")[0] for spec in specs if isinstance(spec, OutsideSpec)]
     return [spec.module for spec in specs] + outside
 
@@ -89,6 +86,6 @@ def _report_plan(params: Params) -> dict[str, Any]:
     described = params.model_dump_json(exclude={"workers"})
     return {
         "params": sha256(described.encode()).hexdigest()[:16],
-        "code": _code("report"),
+        "code": code_hash(["crosscurve.stages.report"], skip=_BYSTANDERS),
         "templates": folder_hash(Path(str(files("crosscurve") / "report"))),
     }

@@ -12,11 +12,10 @@ from crosscurve.engine.prepare import prepare
 from crosscurve.engine.schedule import Schedule
 from crosscurve.errors import InputError
 from crosscurve.stages import paths
-from crosscurve.stages.inputs import require_planned
 
 
 def prepared_tasks(params: Params, name: str) -> Iterator[tuple[str, Table, Description, Schedule]]:
-    study = params.studies[name]
+    study = params.active_studies[name]
     for task_name, task in study.active_tasks.items():
         try:
             yield task_name, *prepare(study, task, params.seed, params.repeats_scale)
@@ -25,10 +24,9 @@ def prepared_tasks(params: Params, name: str) -> Iterator[tuple[str, Table, Desc
 
 
 def run(params: Params, name: str) -> None:
-    require_planned(params, "split", name)
-    folder = paths.fresh_output("split", name)
+    folder = paths.output("split", name)
     # Apart from the tables, so that a renamed file or a reworded warning refits nothing.
-    descriptions = paths.fresh_output("description", name)
+    descriptions = paths.output("description", name)
     for task, table, description, schedule in prepared_tasks(params, name):
         (folder / task).mkdir(exist_ok=True)
         table.save(folder / task / "table.npz")

@@ -119,7 +119,7 @@ def _inferred(study: StudyScope, params: Params | None) -> Iterator[Paragraph]:
             "maximum-likelihood fit, and get a very small ridge.",
             "Logistic regression.",
         )
-    tasks = params.studies[study.name].active_tasks if params else {}
+    tasks = params.active_studies[study.name].active_tasks if params else {}
     if shaped := [f"{name} {how}" for name, task in tasks.items() if (how := _shaping(task))]:
         yield Paragraph("; ".join(shaped) + ".", "Tasks:")
 

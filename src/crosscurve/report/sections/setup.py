@@ -17,7 +17,8 @@ def departures(params: Params) -> list[str]:
             f"This is a quick run, with {100 * params.repeats_scale:g}% of the usual repeats: "
             "curves are rougher and verdicts rarer than in a full one."
         )
-    off = [f"the study {name}" for name in params.studies if name not in params.active_studies]
+    active = {*params.active_studies, *params.active_simulations}
+    off = [f"the study {name}" for name in params.studies if name not in active]
     off += [
         f"the task “{task}” of {name}"
         for name in params.active_studies
@@ -29,7 +30,7 @@ def departures(params: Params) -> list[str]:
 
 
 def _switched_off(params: Params, study: str) -> list[str]:
-    return [name for name, task in params.studies[study].tasks.items() if not task.enabled]
+    return [name for name, task in params.active_studies[study].tasks.items() if not task.enabled]
 
 
 def is_regularised(study: StudyScope) -> bool:
