@@ -212,7 +212,7 @@ studies:
   regimes:
     enabled: true
     kind: regimes
-    repeats: 100
+    repeats: 60
     largest: 4096  # training rows
     learners:
       naive_bayes: {variance: shared}
@@ -227,7 +227,7 @@ studies:
     # The crossover of the first pair of learners, in Gaussian worlds.
     map:
       correlations: [0, 0.025, 0.05, 0.1, 0.2, 0.4]
-      dimensions: [8, 16, 32, 64]
+      dimensions: [5, 10, 20, 40]
 
   # The rows needed to come near the asymptote: like log d, or like d?
   sample_complexity:
@@ -249,10 +249,10 @@ studies:
   efron:
     enabled: true
     kind: efron
-    repeats: 1000
+    repeats: 800
     distances: [1, 2, 3, 4]
     dimension: 10
-    sizes: [500, 2000, 8000]  # the theorem is a limit; the last size is the one compared
+    sizes: [400, 1500, 6000]  # the theorem is a limit; the last size is the one compared
     learners:
       lda: {shrinkage: none}
       logistic: {penalty: 0}

@@ -34,6 +34,7 @@ class TaskResult(BaseModel):
     task: str
     data: Description
     data_hash: str
+    width: int  # columns after one-hot coding
     schedule: Schedule
     learners: dict[str, LearnerInfo]
     # Whether some learner's AUC beats chance; None where AUC is not recorded.

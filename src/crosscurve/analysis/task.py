@@ -64,6 +64,7 @@ def analyse(
         task=task,
         data=description,
         data_hash=job.table.digest(),
+        width=job.table.width,
         schedule=job.schedule,
         learners={
             name: LearnerInfo(

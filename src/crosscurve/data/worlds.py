@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri, softmax
 from crosscurve.config.simulation import Design, WorldSpec
 from crosscurve.data.table import Floats, Ints
 
-_BAYES_ROWS, _CHUNK_CELLS = 1_000_000, 2_000_000
+_BAYES_ROWS, _CHUNK_CELLS = 1_000_000, 1_000_000
 _SOBOL_POINTS = 2048
 _GAMMA_SHAPE = 0.5
 

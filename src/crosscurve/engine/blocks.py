@@ -99,7 +99,14 @@ class Job:
         classes = outputs(len(table.classes))
         design = size * (table.width + table.codes.shape[1] + 3 * classes + 10)
         scores = 2 * self._test_cells() + self.schedule.test_rows * len(self.metrics)
-        return 8 * (design + scores + 4 * table.width**2 + 25 * table.width * classes + 10**6)
+        return 8 * (
+            design
+            + scores
+            + 4 * table.width**2
+            + classes * min(table.width, 500) ** 2
+            + 50 * table.width * classes
+            + 10**6
+        )
 
 
 @dataclass

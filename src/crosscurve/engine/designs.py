@@ -23,8 +23,8 @@ from crosscurve.engine.schedule import doubling_sizes, scaled
 from crosscurve.engine.synthetic import SyntheticJob
 from crosscurve.engine.work import Runner
 
-# A learner's asymptote is its error at so many cells: 250,000 rows of 20 columns.
-_LIMIT_CELLS, _LIMIT_REPEATS = 5_000_000, 4
+# A learner's asymptote is its error at so many cells: 100,000 rows of 20 columns.
+_LIMIT_CELLS, _LIMIT_REPEATS = 2_000_000, 4
 # Curves steady as the dimension grows, so repeats fall with it, down to this share.
 _FEWEST_SHARE = 1 / 32
 # The search for enough rows gives up at so many cells.
@@ -123,7 +123,7 @@ def _sample_complexity(spec: SampleComplexity, run: Run) -> Iterator[Task]:
 def _until_within(
     job: SyntheticJob, within: float, guess: float, runner: Runner
 ) -> tuple[pd.DataFrame, int]:
-    """Fits at rising sizes until the mean error is near enough to the Bayes error, and that size."""
+    """Fits at rising sizes until the mean error is near the Bayes error, and that size."""
     classes, dimension = job.world.shape
     most = _MOST_CELLS // dimension
     top = max(math.ceil(1.1 * guess), 4 * classes)

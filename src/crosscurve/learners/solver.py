@@ -3,7 +3,9 @@
 It minimises Σ −log p(label) + penalty/2 · ‖weights‖² by L-BFGS with a backtracking line search
 (Nocedal and Wright, Numerical Optimization, ch. 7). The first guess at the Hessian is the true
 block of each output, renewed now and then; renewed at every step, with one output, this is
-Newton's method. A fit has converged when no entry of the gradient, divided by the rows, exceeds
+Newton's method. Where blocks cost too much, the columns' scales stand in for them.
+
+A fit has converged when no entry of the gradient, divided by the rows, exceeds
 the tolerance: the test that scikit-learn applies.
 """
 
@@ -11,18 +13,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosscurve.compiled import kernel, loop
+from crosscurve.compiled import kernel
 from crosscurve.data.table import Floats, Ints
-from crosscurve.learners.algebra import add_scaled, factorise, inner, solve
+from crosscurve.learners.algebra import add_scaled, inner
 from crosscurve.learners.base import FAILED, PARTLY_SEPARATED, SEPARATED, UNCONVERGED
-from crosscurve.learners.design import Design, backward, forward, weighted_gram
-from crosscurve.learners.loss import curvature, log_loss, separates
+from crosscurve.learners.design import Design, backward, forward
+from crosscurve.learners.direction import (
+    MEMORY,
+    direction,
+    hessian_factors,
+    inverse_diagonal,
+    precondition,
+    renewal_period,
+)
+from crosscurve.learners.loss import log_loss, separates
 
 # Without a penalty, separable rows have no maximum-likelihood fit. This ridge gives them one.
 # Their gradient is tiny long before it is reached, so the Newton decrement must be tiny too.
 RIDGE = 1e-6
 DECREMENT = 1e-7
-_MEMORY = 8
 
 
 class Settings(NamedTuple):
@@ -30,87 +39,6 @@ class Settings(NamedTuple):
     tolerance: float
     max_iterations: int
     stop_at_separation: bool
-
-
-@loop
-def _renewal_period(design: Design, outputs: int, penalty: float) -> int:
-    """Steps between Hessians, so that they take about half the time; 0 if none would pay."""
-    rows, width = len(design.dense), design.width
-    if penalty == 0:
-        return 1 if outputs == 1 else 10
-    dense, hot = design.dense.shape[1], design.hot.shape[1]
-    hessian = rows * (dense * dense / 8 + hot * (dense + hot) / 2 + 5) + width**3 / 30 + 2000
-    step = rows * (dense / 2 + 2 * hot + 30) + 30 * width
-    period = hessian / step
-    if outputs > 1:  # Blocks are only a guess at the whole Hessian, so a fresh one adds little.
-        return 15 if period < 24 else 0
-    return max(2, int(3 * period)) if period < 8 else 0
-
-
-@kernel
-def _hessian_factors(
-    design: Design, residuals: Floats, ridges: Floats, exact: bool, factors: Floats
-) -> None:
-    for c in range(len(factors)):
-        weights, mean = curvature(residuals, c)
-        # Rows that are fitted with confidence, often most, add too little to a first guess.
-        hessian = weighted_gram(design, weights, 0.0 if exact else 0.1 * mean)
-        for j in range(design.width):
-            # The small extra keeps collinear columns factorable; it does not move the optimum.
-            hessian[j, j] += ridges[j] + 1e-11 * (hessian[j, j] + 1.0)
-        lower = factorise(hessian)
-        for j in range(design.width):
-            for k in range(j + 1):
-                factors[c, j, k] = lower[j, k]
-
-
-@kernel
-def _precondition(factors: Floats, vector: Floats) -> None:
-    outputs = len(factors)
-    if outputs == 1:
-        solve(factors[0], vector)
-    elif outputs > 1:
-        width = factors.shape[1]
-        column, mean = np.empty(width), np.zeros(width)
-        for c in range(outputs):
-            for j in range(width):
-                column[j] = vector[j * outputs + c]
-            solve(factors[c], column)
-            for j in range(width):
-                vector[j * outputs + c] = column[j]
-                mean[j] += column[j] / outputs
-        # Adding one vector to every class changes no probability, so never move that way.
-        for j in range(width):
-            for c in range(outputs):
-                vector[j * outputs + c] -= mean[j]
-
-
-@kernel
-def _direction(
-    gradient: Floats, factors: Floats, moves: Floats, changes: Floats, pairs: int, out: Floats
-) -> None:
-    """out ← −H⁻¹ · gradient by the two-loop recursion, over a ring of the last pairs."""
-    for j in range(len(out)):
-        out[j] = -gradient[j]
-    oldest = max(0, pairs - _MEMORY)
-    alphas, products = np.empty(_MEMORY), np.empty(_MEMORY)
-    for pair in range(pairs - 1, oldest - 1, -1):
-        slot = pair % _MEMORY
-        products[slot] = inner(moves[slot], changes[slot])
-        alphas[slot] = inner(moves[slot], out) / products[slot]
-        add_scaled(out, -alphas[slot], changes[slot])
-    if len(factors):
-        _precondition(factors, out)
-    else:
-        last = (pairs - 1) % _MEMORY
-        size = 1.0 / max(1.0, np.sqrt(inner(out, out)))
-        if pairs:
-            size = products[last] / inner(changes[last], changes[last])
-        for j in range(len(out)):
-            out[j] *= size
-    for pair in range(oldest, pairs):
-        slot = pair % _MEMORY
-        add_scaled(out, alphas[slot] - inner(changes[slot], out) / products[slot], moves[slot])
 
 
 @kernel
@@ -121,7 +49,7 @@ def _runs_away(design: Design, factors: Floats, weights: Floats) -> bool:
     about 1, and those of a true maximum by about the ridge.
     """
     drift = weights.copy()
-    _precondition(factors, drift.ravel())
+    precondition(factors, drift.ravel())
     scores = np.empty((len(design.dense), weights.shape[1]))
     forward(design, drift, scores)
     largest = 0.0
@@ -138,14 +66,15 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
     ridges = np.full(width, RIDGE if unpenalised else settings.penalty)
     if not unpenalised:
         ridges[design.dense.shape[1] - 1] = 0.0
-    period = _renewal_period(design, outputs, settings.penalty)
+    period = renewal_period(design, outputs, settings.penalty)
     factors = np.empty((outputs if period else 0, width, width))
+    diagonal = np.empty(0) if period else inverse_diagonal(design, settings.penalty, outputs)
 
     scores, residuals = np.empty((rows, outputs)), np.empty((rows, outputs))
     score_step = np.empty((rows, outputs))
     gradient_matrix, step_matrix = np.empty((width, outputs)), np.empty((width, outputs))
     point, gradient, step = weights.ravel(), gradient_matrix.ravel(), step_matrix.ravel()
-    moves, changes = np.empty((_MEMORY, len(point))), np.empty((_MEMORY, len(point)))
+    moves, changes = np.empty((MEMORY, len(point))), np.empty((MEMORY, len(point)))
     previous = np.zeros(len(point))
     pairs, length = 0, 0.0
 
@@ -167,16 +96,16 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
             return 0
 
         if iteration:
-            slot = pairs % _MEMORY
+            slot = pairs % MEMORY
             for j in range(len(point)):
                 moves[slot, j] = length * step[j]
                 changes[slot, j] = gradient[j] - previous[j]
             pairs = pairs + 1 if inner(moves[slot], changes[slot]) > 0 else 0
         if period and iteration % period == 0:
-            _hessian_factors(design, residuals, ridges, unpenalised, factors)
+            hessian_factors(design, residuals, ridges, unpenalised, factors)
             if outputs == 1:
                 pairs = 0
-        _direction(gradient, factors, moves, changes, pairs, step)
+        direction(gradient, factors, diagonal, moves, changes, pairs, step)
         slope = inner(gradient, step)
         if flat and -slope <= DECREMENT:
             if separates(scores, labels):

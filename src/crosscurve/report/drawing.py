@@ -118,6 +118,8 @@ def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
     axes.set_autoscale_on(False)
     if panel.x.log:
         axes.set_xscale("log")
+    if panel.y.log:
+        axes.set_yscale("log")
     axes.set(xlim=(panel.x.low, panel.x.high), ylim=(panel.y.low, panel.y.high), axisbelow=True)
     for axis, wanted in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         axis.set_minor_locator(NullLocator())

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from crosscurve.analysis.results import LearnerInfo, Results, TaskResult
+from crosscurve.config.simulation import Simulation
 from crosscurve.config.study import Protocol
 from crosscurve.report.chart import Style
 from crosscurve.report.palette import styles
@@ -124,6 +125,26 @@ class StudyScope:
         """This study's rows of a table; none if no study has that table."""
         whole = self.tasks[0].finder.results.tables.get(name)
         return pd.DataFrame() if whole is None else whole[whole["study"] == self.name]
+
+
+@dataclass
+class SimulationScope:
+    name: str
+    spec: Simulation
+    finder: Finder
+
+    def table(self, name: str, **equal: object) -> pd.DataFrame:
+        return self.finder.rows(name, study=self.name, **equal)
+
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        own = [(name, spec.family) for name, spec in self.spec.learners.items()]
+        return {name: style for (name, _), style in styles(own).items()}
+
+
+def simulations_of(results: Results, specs: dict[str, Simulation]) -> list[SimulationScope]:
+    finder = Finder(results)
+    return [SimulationScope(name, spec, finder) for name, spec in specs.items()]
 
 
 def studies_of(results: Results) -> list[StudyScope]:

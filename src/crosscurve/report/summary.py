@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from crosscurve.analysis.backtest import Record
+from crosscurve.analysis.finals import simulation_finals
 from crosscurve.report import answer
 from crosscurve.report.files import plain
-from crosscurve.report.scope import StudyScope, TaskScope
+from crosscurve.report.scope import SimulationScope, StudyScope, TaskScope
 from crosscurve.report.tally import agreement, outcomes
 
 FORMAT = 1
@@ -80,3 +81,13 @@ def study_metrics(study: StudyScope) -> dict[str, Any]:
         task.name: {learner: row.dropna().to_dict() for learner, row in task.final.iterrows()}
         for task in study.tasks
     }
+
+
+def simulation_metrics(study: SimulationScope) -> dict[str, Any]:
+    """Task → learner → final figures."""
+    metrics: dict[str, Any] = {}
+    for (task, learner), finals in simulation_finals(
+        study.finder.results.tables, study.name
+    ).items():
+        metrics.setdefault(task, {})[learner] = finals
+    return metrics

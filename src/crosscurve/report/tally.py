@@ -25,11 +25,16 @@ def outcome(task: TaskScope, comparison: dict[Any, Any]) -> str:
     if comparison["verdict"] == "undecided":
         judged = task.of_pair("differences", pair)["band_low"].notna().any()
         return "undecided" if judged else "not_judged"
+    return established(comparison)
+
+
+def established(comparison: dict[Any, Any]) -> str:
+    """The outcome of a comparison that could be judged."""
     if comparison["verdict"] != "crosses":
         return comparison["verdict"]
     if comparison["crossings"] > 1:
         return "several_crossings"
-    return "two_regimes" if comparison["ahead_at_first"] == pair[0] else "reversed"
+    return "two_regimes" if comparison["ahead_at_first"] == comparison["generative"] else "reversed"
 
 
 def outcomes(tasks: Iterable[TaskScope], pair: tuple[str, str] | None = None) -> dict[str, int]:

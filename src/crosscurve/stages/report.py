@@ -4,8 +4,8 @@ from crosscurve.config.params import Params
 from crosscurve.report import files
 from crosscurve.report.article import article
 from crosscurve.report.page import Page
-from crosscurve.report.scope import studies_of
-from crosscurve.report.summary import study_metrics
+from crosscurve.report.scope import simulations_of, studies_of
+from crosscurve.report.summary import simulation_metrics, study_metrics
 from crosscurve.stages import paths
 from crosscurve.stages.gathered import gather
 
@@ -13,10 +13,16 @@ from crosscurve.stages.gathered import gather
 def run(params: Params) -> None:
     results = gather(params)
     studies = studies_of(results)
-    page = Page(params.report.title, list(article(studies, params)))
+    simulations = simulations_of(results, params.active_simulations)
+    page = Page(params.report.title, list(article(studies, params, simulations)))
     curves = results.tables["curves"]
-    errors = curves.loc[curves["metric"] == "error", ["study", "task", "learner", "size", "mean"]]
+    # A panel for each synthetic world would bury those of the tables.
+    plotted = curves["study"].isin(params.active_studies or params.active_simulations)
+    errors = curves.loc[
+        plotted & (curves["metric"] == "error"), ["study", "task", "learner", "size", "mean"]
+    ]
     metrics = {study.name: study_metrics(study) for study in studies}
+    metrics |= {study.name: simulation_metrics(study) for study in simulations}
     written = {
         "report.html": page.html(),
         "report.md": page.markdown(),

@@ -22,7 +22,13 @@ def run(params: Params) -> None:
     settings = {"seed": params.seed, "repeats_scale": params.repeats_scale}
     try:
         print(
-            log_results(gather(params), title=params.report.title, report=report, settings=settings)
+            log_results(
+                gather(params),
+                title=params.report.title,
+                report=report,
+                settings=settings,
+                simulations=params.active_simulations,
+            )
         )
     except TrackingError as error:
         # Only a warning: DVC does not keep an experiment in which a stage has failed.

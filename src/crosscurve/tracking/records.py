@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -54,14 +54,19 @@ def setting_id(results: Results, settings: dict[str, Any]) -> str:
     return _hash(settings, tasks, tables)[:8]
 
 
-def learner_records(results: Results, settings: dict[str, Any]) -> Iterator[Record]:
+def own_rows(results: Results) -> dict[tuple[str, ...], dict[str, Columns]]:
+    """Study, task and learner → its rows of each table."""
     own: dict[tuple[str, ...], dict[str, Columns]] = defaultdict(dict)
     for name, table in results.tables.items():
         if "learner" in table:
             columns = {column: table[column].to_numpy() for column in table}
             for place, rows in table.groupby(["study", "task", "learner"]).indices.items():
                 own[place][name] = {column: values[rows] for column, values in columns.items()}
-    pairs = results.tables["comparisons"].to_dict("records")
+    return own
+
+
+def learner_records(results: Results, settings: dict[str, Any]) -> Iterator[Record]:
+    own, pairs = own_rows(results), _comparisons(results)
     for task in results.tasks:
         here = [pair for pair in pairs if (pair["study"], pair["task"]) == (task.study, task.task)]
         for learner in task.learners:
@@ -74,18 +79,23 @@ def summary_record(results: Results, settings: dict[str, Any], title: str, repor
         "report.html": report.read_bytes(),
         "curves.csv": results.tables["curves"].to_csv(index=False).encode(),
     }
-    studies = dict.fromkeys(task.study for task in results.tasks)
-    verdicts = results.tables["comparisons"]["verdict"].value_counts()
-    finals = {"tasks": len(results.tasks), **_fit_counts(results.tables["fits"])}
+    tasks = results.tables["fits"][["study", "task"]].drop_duplicates()
+    studies = tasks["study"].unique()
+    verdicts = Counter(pair["verdict"] for pair in _comparisons(results))
+    finals = {"tasks": len(tasks), **_fit_counts(results.tables["fits"])}
     finals |= {f"verdicts_{verdict}": count for verdict, count in verdicts.items()}
     return Record(
         name="report",
-        params=_flat(settings | {"study": ", ".join(studies)}),
-        tags=_flat({"kind": "summary", "title": title, "study": ", ".join(studies)}),
-        metrics=_finite({key: {0: value} for key, value in finals.items()}),
+        params=flat(settings | {"study": ", ".join(studies)}),
+        tags=flat({"kind": "summary", "title": title, "study": ", ".join(studies)}),
+        metrics=finite({key: {0: value} for key, value in finals.items()}),
         files=lambda: files,
         files_hash=sha256(files["report.html"]).hexdigest(),
     )
+
+
+def _comparisons(results: Results) -> list[Pair]:
+    return results.tables.get("comparisons", pd.DataFrame()).to_dict("records")
 
 
 def _learner_record(
@@ -102,7 +112,7 @@ def _learner_record(
     params |= {"model": info.model, "family": info.family, "data": task.data.source}
     params |= {"rows": task.data.rows, "classes": len(task.data.classes)}
     tags = place | {"kind": "curve", "data_hash": task.data_hash}
-    curves, finals = _curves(own)
+    curves, finals = curves_and_finals(own)
 
     for number, (opponent, pair) in enumerate(_opponents(pairs, learner)):
         # The first opponent also fills the plain keys, so that one column sorts all runs.
@@ -121,15 +131,15 @@ def _learner_record(
     ]
     return Record(
         name="/".join(place.values()),
-        params=_flat(params),
-        tags=_flat(tags),
-        metrics=_finite(curves | {key: {0: value} for key, value in finals.items()}),
+        params=flat(params),
+        tags=flat(tags),
+        metrics=finite(curves | {key: {0: value} for key, value in finals.items()}),
         files=partial(_figures, results, task, learner),
         files_hash=_hash([values.tolist() for values in drawn]),
     )
 
 
-def _curves(own: dict[str, Columns]) -> tuple[dict[str, Series], dict[str, Any]]:
+def curves_and_finals(own: dict[str, Columns]) -> tuple[dict[str, Series], dict[str, Any]]:
     """One learner's curves, and its final figures."""
     curves: dict[str, Series] = {}
     finals = _fit_counts(own["fits"])
@@ -173,7 +183,7 @@ def _series(rows: Columns, column: str) -> Series:
     return dict(zip(rows["size"], rows[column], strict=True))
 
 
-def _finite(metrics: dict[str, Series]) -> dict[str, Series]:
+def finite(metrics: dict[str, Series]) -> dict[str, Series]:
     """MLflow stores infinity as 1.8e308, and a fractional step breaks its search."""
     return {
         _key(name): points
@@ -182,11 +192,11 @@ def _finite(metrics: dict[str, Series]) -> dict[str, Series]:
     }
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+def flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
     flat: dict[str, str] = {}
     for name, value in values.items():
         if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{name}.")
+            flat |= flat(value, f"{prefix}{name}.")
         else:
             # A list of equal values, as the repeats at each size may be, reads as that value.
             items = [*map(str, value)] if isinstance(value, list | tuple) else [str(value)]

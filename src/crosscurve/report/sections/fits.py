@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from crosscurve.report.blocks import Block, Caution, Heading, Paragraph, Table
 from crosscurve.report.scope import StudyScope
 from crosscurve.report.words import capital, counted, learner_name, number
@@ -16,7 +18,15 @@ _AVERAGED = {
 
 
 def blocks(study: StudyScope, alone: bool) -> Iterator[Block]:
-    totals = study.table("fits").groupby("learner", sort=False).sum(numeric_only=True)
+    yield from outcomes(study.table("fits"))
+    # The page of a single table shows its warnings at the top.
+    warned = [f"{task.name}: {text}" for task in study.tasks for text in task.result.warnings]
+    if warned and not alone:
+        yield Caution(f"{counted(len(warned), 'warning')} about the fits", warned)
+
+
+def outcomes(fits: pd.DataFrame) -> Iterator[Block]:
+    totals = fits.groupby("learner", sort=False).sum(numeric_only=True)
     everything = counted(totals["fits"].sum(), "fit")
     seen = {
         name: meaning for name, meaning in (_LEFT_OUT | _AVERAGED).items() if totals[name].any()
@@ -41,10 +51,6 @@ def blocks(study: StudyScope, alone: bool) -> Iterator[Block]:
                 for learner, row in totals.iterrows()
             ],
         )
-    # The page of a single table shows its warnings at the top.
-    warned = [f"{task.name}: {text}" for task in study.tasks for text in task.result.warnings]
-    if warned and not alone:
-        yield Caution(f"{counted(len(warned), 'warning')} about the fits", warned)
 
 
 def _title(outcome: str) -> str:

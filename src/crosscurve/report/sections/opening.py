@@ -4,33 +4,38 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from crosscurve.report import answer
-from crosscurve.report.blocks import Figure, Opening, Paragraph, View
+from crosscurve.report.blocks import Figure, Opening, Paragraph, View, figures_in
 from crosscurve.report.chart import Chart, Panel, size_axis, value_axis
 from crosscurve.report.curves import curve_panel, published_panel
-from crosscurve.report.scope import StudyScope, TaskScope
-from crosscurve.report.sections import calibration, replication, setup, verdicts
+from crosscurve.report.scope import SimulationScope, StudyScope, TaskScope
+from crosscurve.report.sections import calibration, head_start, replication, setup, theory, verdicts
 from crosscurve.report.tally import outcomes
 from crosscurve.report.words import counted
 
-_MOST_PANELS = 4
+_MOST_PANELS = 2
 
 
-def opening(studies: list[StudyScope], notes: list[str]) -> Opening:
-    tasks = [task for study in studies for task in study.tasks]
-    fits = sum(int(study.table("fits")["fits"].sum()) for study in studies)
+def opening(
+    studies: list[StudyScope], simulations: list[SimulationScope], notes: list[str]
+) -> Opening:
+    counts = [study.table("fits") for study in (*studies, *simulations)]
+    fits, tasks = sum(t["fits"].sum() for t in counts), sum(t["task"].nunique() for t in counts)
     standfirst = (
         "Ng and Jordan (2001) described two regimes: a generative classifier wins while labels are "
         "few, and a discriminative one once they are many. This report tests that with "
-        f"{counted(fits, 'fit')} on {counted(len(tasks), 'task')}."
+        f"{counted(fits, 'fit')} on {counted(tasks, 'task')}."
     )
-    if unusable := sum(s.table("fits")[["failed", "unconverged"]].sum().sum() for s in studies):
-        standfirst += f" Of those fits, {unusable:,} failed or did not converge, and are left out."
-    findings = [*map(_finding, studies), *calibration.findings(studies)]
-    return Opening(" ".join([standfirst, *notes]), findings, _headline(studies[:_MOST_PANELS]))
+    findings = [*map(_finding, studies), *theory.findings(simulations)]
+    if studies:
+        findings += calibration.findings(studies)
+        figure = _headline(studies[:_MOST_PANELS])
+    else:
+        figure = replace(next(figures_in(theory.blocks(simulations[:1]))), name="headline")
+    return Opening(" ".join([standfirst, *notes]), findings, figure)
 
 
 def _finding(study: StudyScope) -> Paragraph:
-    if finding := replication.finding(study):
+    if finding := replication.finding(study) or head_start.finding(study):
         return finding
     if len(study.tasks) > 1:
         return verdicts.finding(study)

@@ -1,0 +1,131 @@
+"""Whether the rows that a learner needs grow like log d or like d."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from crosscurve.config.simulation import SampleComplexity
+from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, View
+from crosscurve.report.chart import Chart, Mark, Panel, size_axis
+from crosscurve.report.scope import SimulationScope
+from crosscurve.report.words import capital, learner_name, listed, number, points
+
+_DESIGNS = {"zheng": "Zheng et al.’s design", "fixed_distance": "fixed distance"}
+_GROWS = {"logarithmic": "more like log d", "linear": "more like d"}
+
+
+def finding(study: SimulationScope, spec: SampleComplexity) -> str:
+    """Each learner's need at the largest dimension, with the fewest classes."""
+    dimension, parts = spec.dimensions[-1], []
+    for design in spec.designs:
+        rows = study.table(
+            "rows_needed", design=design, classes=spec.classes[0], dimension=dimension
+        )
+        needs = listed(f"{learner_name(r.learner)} {_rows(r.size)}" for r in rows.itertuples())
+        where = "if every column adds signal" if design == "zheng" else "if the signal is fixed"
+        parts.append(f"{needs} {where}")
+    return f"Rows needed with {dimension:,} columns: {'; '.join(parts)}."
+
+
+def blocks(study: SimulationScope, spec: SampleComplexity) -> Iterator[Block]:
+    yield Heading("Does naive Bayes need only log d rows?", 3)
+    yield Paragraph(
+        "Ng and Jordan proved that naive Bayes can near its asymptote with a number of rows that "
+        "is logarithmic in the number of columns d, where logistic regression needs a number that "
+        "is linear. The proof assumes that the classes move apart as columns are added. Here a "
+        f"learner is near once its mean error stays within {points(spec.within)} of the Bayes error."
+    )
+    introductions = {
+        "zheng": (
+            "Where the assumption holds.",
+            "In the design of Zheng et al. (2023) every column adds signal, and half of the "
+            "columns have variance d.",
+        ),
+        "fixed_distance": (
+            "Where it does not.",
+            f"Now the classes stay a Mahalanobis distance of {spec.distance:g} apart, so that "
+            "the same signal is spread over more columns.",
+        ),
+    }
+    for design in spec.designs:
+        lead, introduction = introductions[design]
+        stories = (_story(study, spec, design, classes) for classes in spec.classes)
+        yield Paragraph(" ".join([introduction, *stories]), lead)
+    panels = [_panel(study, spec, d, k) for d in spec.designs for k in spec.classes]
+    yield Figure(
+        f"{study.name}-growth",
+        "Both axes are logarithmic, so linear growth is a straight diagonal. Bands are 95% "
+        "intervals from resampling the repeats.",
+        [View(Chart("Rows needed to come near the asymptote", panels, height=190))],
+    )
+    families = study.table("growth").groupby(["design", "classes", "learner"], sort=False)
+    yield Table(
+        "Growth fitted three ways, with 95% intervals for the noise of the simulation. The misfit "
+        "is the typical relative error of a fit. A power near 1 is linear; near 0, flat.",
+        (
+            *("Design", "Classes", "Learner", "Rows per doubling of d", "Misfit"),
+            *("Rows per column", "Misfit", "Power of d"),
+        ),
+        [
+            (_DESIGNS[design], str(classes), learner_name(learner), *_fitted(laws.set_index("law")))
+            for (design, classes, learner), laws in families
+        ],
+        "lrlr",
+    )
+
+
+def _rows(size: float) -> str:
+    return "more than were tried" if pd.isna(size) else number(size)
+
+
+def _slope(law: Any, form: str) -> str:
+    slope, low, high = (number(law[key], form) for key in ("slope", "slope_low", "slope_high"))
+    return f"{slope} ({low} to {high})"
+
+
+def _fitted(laws: pd.DataFrame) -> tuple[str, ...]:
+    logarithmic, linear = laws.loc["logarithmic"], laws.loc["linear"]
+    return (
+        *(_slope(logarithmic, ",.1f"), number(logarithmic["misfit"], ".0%")),
+        *(_slope(linear, ",.2f"), number(linear["misfit"], ".0%")),
+        _slope(laws.loc["power"], ".2f"),
+    )
+
+
+def _story(study: SimulationScope, spec: SampleComplexity, design: str, classes: int) -> str:
+    parts = []
+    needed = study.table("rows_needed", design=design, classes=classes)
+    for learner, rows in needed.groupby("learner", sort=False):
+        laws = study.table("growth", design=design, classes=classes, learner=learner)
+        first, last = map(_rows, rows["size"].iloc[[0, -1]])
+        growth = f" ({_growth(laws.set_index('law'))})" if len(laws) else ""
+        parts.append(f"{learner_name(str(learner))} goes from {first} rows to {last}{growth}")
+    return (
+        f"With {classes} classes, as d goes from {spec.dimensions[0]:,} to "
+        f"{spec.dimensions[-1]:,}, {listed(parts)}."
+    )
+
+
+def _growth(laws: pd.DataFrame) -> str:
+    if laws["slope_low"]["power"] <= 0:
+        return "no growth"
+    return _GROWS[laws["misfit"][list(_GROWS)].idxmin()]
+
+
+def _panel(study: SimulationScope, spec: SampleComplexity, design: str, classes: int) -> Panel:
+    everything = study.table("rows_needed")[["size", "low", "high"]].stack().dropna()
+    needed = study.table("rows_needed", design=design, classes=classes)
+    marks = [
+        Mark(
+            learner_name(str(learner)),
+            study.styles[str(learner)],
+            *(rows[column] for column in ("dimension", "size", "low")),
+            rows["high"].fillna(rows["size"]),
+        )
+        for learner, rows in needed.dropna(subset="size").groupby("learner", sort=False)
+    ]
+    x = replace(size_axis(spec.dimensions), label="Columns, d")
+    y = replace(size_axis([spec.classes[0], *everything]), label="Rows needed")
+    return Panel(capital(f"{_DESIGNS[design]}, {classes} classes"), x, y, marks)
