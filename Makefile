@@ -32,6 +32,7 @@ $(INSTALLED): pyproject.toml constraints.txt $(MOVED)
 	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --disable-pip-version-check --compile -c constraints.txt -e ".[dev]"
 	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m crosscurve.engine.warmup
 	@pwd -P > $@
 
 # A zip download has no .git, and DVC must be told so.

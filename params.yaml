@@ -238,7 +238,7 @@ studies:
     dimensions: [16, 32, 64, 128, 256, 512, 1024]
     classes: [2, 5]
     designs: [zheng, fixed_distance]
-    distance: 4  # between any two classes of fixed_distance
+    distance: 6  # between any two classes of fixed_distance
     # Unscaled, as in Zheng et al.: standardising would hide the wide columns.
     learners:
       naive_bayes: {variance: shared, scale: false}

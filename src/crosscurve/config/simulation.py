@@ -79,7 +79,7 @@ class SampleComplexity(Simulation):
     ] = (2, 5)
     dimensions: Annotated[tuple[Dimension, ...], _Rising]
     within: Annotated[float, Field(gt=0, lt=0.5)] = 0.01
-    distance: Distance = 4.0
+    distance: Distance = 6.0
 
     @model_validator(mode="after")
     def _can_show_growth(self) -> Self:
