@@ -124,6 +124,7 @@ studies:
     validation: 0.1
     sizes: null    # from three rows a class to all that can be spared, in steps of √2
     repeats: null  # 200, falling to 10 at large sizes; a number is kept at every size
+    target_error: null  # the forecast says how many rows reach it; null for 90% of the best
     learners:
       naive_bayes:
         variance: per_class
