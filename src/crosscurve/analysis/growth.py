@@ -11,7 +11,6 @@ from crosscurve.data.table import Floats
 
 RESAMPLES = 1000
 _QUANTILES = (ALPHA / 2, 1 - ALPHA / 2)
-LAWS = {"logarithmic": np.log2, "linear": np.asarray}
 _FAMILY = {"design": "str", "classes": "int", "learner": "str"}
 _GROWTH = (
     _FAMILY
@@ -40,7 +39,8 @@ def growth_tables(
 ) -> Tables:
     """In these worlds every learner's model is right, so its asymptote is the Bayes error."""
     random, worlds = np.random.default_rng(0), tasks.set_index("task")
-    rows, families = [], {}
+    rows = []
+    families: dict[tuple[Any, ...], dict[int, Floats]] = {}
     for (task, learner), table in errors.items():
         world = worlds.loc[task]
         excess = table.to_numpy() - world["bayes_error"]
@@ -76,8 +76,11 @@ def _laws(dimensions: Floats, needed: Floats) -> list[dict[str, Any]]:
 
     The last law, `power`, is log size = intercept + slope · log dimension.
     """
-    fits = {law: (f(dimensions), needed, 1 / needed[:, 0]) for law, f in LAWS.items()}
-    fits["power"] = (np.log(dimensions), np.log(needed), np.ones(len(dimensions)))
+    fits = {
+        "logarithmic": (np.log2(dimensions), needed, 1 / needed[:, 0]),
+        "linear": (dimensions, needed, 1 / needed[:, 0]),
+        "power": (np.log(dimensions), np.log(needed), np.ones(len(dimensions))),
+    }
     rows = []
     for law, (x, y, weights) in fits.items():
         slopes, intercepts = np.polyfit(x, y, 1, w=weights)

@@ -147,7 +147,7 @@ class Gamma(World):
 
 
 def world_from(spec: WorldSpec) -> World:
-    differs = np.outer([0, 1], np.arange(spec.dimension) < spec.dimension // 2)
+    differs = np.outer([0.0, 1.0], np.arange(spec.dimension) < spec.dimension // 2)
     if spec.distribution == "gamma":
         # Gaussian classes at this distance would be as far apart in Jeffreys' divergence.
         each = spec.distance**2 / differs.sum() / _GAMMA_SHAPE

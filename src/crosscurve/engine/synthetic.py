@@ -47,7 +47,8 @@ class SyntheticJob:
     def run(self, repeats: range) -> pd.DataFrame:
         table = self._draw(repeats)
         orders = np.arange(len(table), dtype=np.int32).reshape(len(repeats), -1)
-        seeds = np.random.SeedSequence(self.seed).generate_state(repeats.stop)[repeats.start :]
+        stream = np.random.SeedSequence(self.seed).generate_state(repeats.stop)
+        seeds = stream[repeats.start :].astype(np.uint32)
         status, errors = [], []
         for spec in self.learners.values():
             for fits in learner_for(spec).fit_sizes(spec, table, orders, self.sizes, seeds):
@@ -71,7 +72,11 @@ class SyntheticJob:
             self.world.fill(for_rows, labels[place], rows[place])
         names = tuple(map(str, range(classes)))
         return Table(
-            rows.reshape(-1, columns), np.empty((labels.size, 0)), labels.ravel(), (), names
+            rows.reshape(-1, columns),
+            np.empty((labels.size, 0), np.int32),
+            labels.ravel(),
+            (),
+            names,
         )
 
     def _true_error(self, fits: Fits) -> Floats:

@@ -31,9 +31,8 @@ def _tuned(spec: SoftmaxSpec, table: Table, labels: Ints, orders: Ints, outputs:
     for choice in np.unique(best):
         path = WarmStarted(spec, table, labels, orders[best == choice], outputs)
         part = path.fit(orders.shape[1], PENALTIES[choice])
-        for whole, piece in zip(
-            (*fits.arrays, fits.status), (*part.arrays, part.status), strict=True
-        ):
+        fits.status[best == choice] = part.status
+        for whole, piece in zip(fits.arrays, part.arrays, strict=True):
             whole[best == choice] = piece
     return fits
 

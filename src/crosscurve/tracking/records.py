@@ -193,16 +193,16 @@ def finite(metrics: dict[str, Series]) -> dict[str, Series]:
 
 
 def flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
+    keys: dict[str, str] = {}
     for name, value in values.items():
         if isinstance(value, dict):
-            flat |= flat(value, f"{prefix}{name}.")
+            keys |= flat(value, f"{prefix}{name}.")
         else:
             # A list of equal values, as the repeats at each size may be, reads as that value.
             items = [*map(str, value)] if isinstance(value, list | tuple) else [str(value)]
             text = items[0] if len(set(items)) == 1 else ", ".join(items)
-            flat[_key(f"{prefix}{name}")] = text[:_LONGEST_VALUE]
-    return flat
+            keys[_key(f"{prefix}{name}")] = text[:_LONGEST_VALUE]
+    return keys
 
 
 def _key(name: str) -> str:

@@ -63,12 +63,13 @@ def blocks(study: SimulationScope, spec: Efron) -> Iterator[Block]:
         [
             (
                 f"{delta:g}",
-                *(
-                    f"{number(r.measured, '.3f')} ({number(r.low, '.3f')} to {number(r.high, '.3f')})"
-                    for r in sizes.itertuples()
-                ),
+                *(_with_interval(r.measured, r.low, r.high) for r in sizes.itertuples()),
                 f"{sizes['theory'].iloc[0]:.3f}",
             )
             for delta, sizes in study.table("efficiency").groupby("delta")
         ],
     )
+
+
+def _with_interval(*values: float) -> str:
+    return "{} ({} to {})".format(*(number(value, ".3f") for value in values))

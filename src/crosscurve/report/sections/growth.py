@@ -35,7 +35,8 @@ def blocks(study: SimulationScope, spec: SampleComplexity) -> Iterator[Block]:
         "Ng and Jordan proved that naive Bayes can near its asymptote with a number of rows that "
         "is logarithmic in the number of columns d, where logistic regression needs a number that "
         "is linear. The proof assumes that the classes move apart as columns are added. Here a "
-        f"learner is near once its mean error stays within {points(spec.within)} of the Bayes error."
+        f"learner is near once its mean error stays within {points(spec.within)} of the Bayes "
+        "error."
     )
     introductions = {
         "zheng": (
@@ -121,7 +122,9 @@ def _panel(study: SimulationScope, spec: SampleComplexity, design: str, classes:
         Mark(
             learner_name(str(learner)),
             study.styles[str(learner)],
-            *(rows[column] for column in ("dimension", "size", "low")),
+            rows["dimension"],
+            rows["size"],
+            rows["low"],
             rows["high"].fillna(rows["size"]),
         )
         for learner, rows in needed.dropna(subset="size").groupby("learner", sort=False)

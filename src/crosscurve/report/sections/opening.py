@@ -18,7 +18,7 @@ _MOST_PANELS = 2
 def opening(
     studies: list[StudyScope], simulations: list[SimulationScope], notes: list[str]
 ) -> Opening:
-    counts = [study.table("fits") for study in (*studies, *simulations)]
+    counts = [s.table("fits") for s in studies] + [s.table("fits") for s in simulations]
     fits, tasks = sum(t["fits"].sum() for t in counts), sum(t["task"].nunique() for t in counts)
     standfirst = (
         "Ng and Jordan (2001) described two regimes: a generative classifier wins while labels are "
