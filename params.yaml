@@ -1,5 +1,5 @@
 # Change a value and run `dvc repro`: only what depends on it runs again.
-# docs/parameters.md lists every key.
+# Every key is listed in crosscurve's docs/parameters.md.
 
 # All splits derive from this.
 seed: 2001

@@ -21,7 +21,7 @@ LAYERS = [
     {"graphical"},
     {"data"},
     {"config"},
-    {"compiled", "errors", "progress"},
+    {"compiled", "errors", "filenames", "progress"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -23,9 +23,10 @@ from crosscurve.engine.prepare import prepare
 from crosscurve.engine.run import open_runner, run_job
 from crosscurve.engine.schedule import FEWEST_REPEATS
 from crosscurve.errors import InputError
+from crosscurve.filenames import expanded
 from crosscurve.folder import OutputFolder
 from crosscurve.progress import progress
-from crosscurve.request import STUDY, Request, expanded, make_request, readable_name
+from crosscurve.request import STUDY, Request, make_request
 from crosscurve.result import FILES, REPORT, Comparison
 from crosscurve.tracking import TrackingError, log_results
 
@@ -100,8 +101,6 @@ def _file_or_frame(data: Any, target: Any) -> tuple[Path | None, pd.DataFrame | 
 def _run(request: Request, frame: pd.DataFrame | None) -> Results:
     params, study, name = request.params, request.study, request.name
     table, description, schedule = prepare(study, request.task, params.seed, frame=frame)
-    if request.task.file:
-        description.source = readable_name(Path(request.task.file))
     job = Job(table, schedule, study.learners_for(len(table.classes)), study.metrics)
     label = f"{name}, {sum(schedule.repeats) * len(job.learners):,} fits"
     with open_runner(params.workers) as runner, progress(label) as report, _hint_if_slow(job):

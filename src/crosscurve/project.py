@@ -10,7 +10,8 @@ from typing import Any
 
 from crosscurve import starter
 from crosscurve.errors import InputError
-from crosscurve.request import make_request, readable_name
+from crosscurve.filenames import readable_name
+from crosscurve.request import make_request
 
 _PACKAGE = Path(__file__).parent
 _DATA = Path("data")

@@ -1,6 +1,5 @@
 """From the flat options of `compare` to the parameters of a study with one task."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -30,19 +29,6 @@ class Request:
     @property
     def task(self) -> Task:
         return self.study.tasks[self.name]
-
-
-def expanded(path: str | os.PathLike[str]) -> Path:
-    """A path with its `~` spelled out. Excel's `~$book.xlsx` names nobody's home, and stays."""
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:
-        return Path(path).absolute()
-
-
-def readable_name(file: Path) -> str:
-    """A file's name as text that can be saved, even if another system's encoding wrote it."""
-    return file.name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def task_name(file: Path | None) -> str:

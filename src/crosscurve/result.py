@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from crosscurve.analysis.results import Recommendation, Results
+from crosscurve.filenames import expanded
 from crosscurve.folder import OutputFolder
 from crosscurve.report import comparison as report
-from crosscurve.request import expanded
 from crosscurve.terminal import as_text
 
 if TYPE_CHECKING:

@@ -50,7 +50,7 @@ _TASKS = TypeAdapter(list[TaskResult])
 
 @dataclass
 class Results:
-    """Every table starts with the columns `study` and `task`; docs/outputs.md lists the rest."""
+    """Every table has the column `study`; docs/outputs.md lists the rest."""
 
     tasks: list[TaskResult] = field(default_factory=list)
     tables: Tables = field(default_factory=dict)

@@ -23,6 +23,7 @@ from crosscurve.data.text import open_text
 from crosscurve.data.typed import from_frame, read_openml, read_parquet
 from crosscurve.data.workbook import read_workbook
 from crosscurve.errors import InputError
+from crosscurve.filenames import expanded, readable_name
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -40,8 +41,8 @@ def read_grid(source: Source, frame: pd.DataFrame | None, notes: Notes) -> tuple
     elif source.openml is not None:
         name, grid = f"OpenML data set {source.openml}", read_openml(source.openml)
     elif source.file is not None:
-        path = Path(source.file).expanduser()
-        name, grid = path.name, _read_file(path, source, notes)
+        path = expanded(source.file)
+        name, grid = readable_name(path), _read_file(path, source, notes)
     else:
         raise InputError("There is no table to read: give a 'file' or an 'openml' number.")
     if not grid.rows:

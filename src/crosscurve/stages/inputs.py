@@ -1,11 +1,11 @@
 """The parameters and files that each of a study's stages reads."""
 
 import json
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from crosscurve.config.params import Params
 from crosscurve.errors import InputError
+from crosscurve.filenames import expanded
 from crosscurve.stages import paths
 from crosscurve.stages.fingerprint import file_hash
 
@@ -60,6 +60,6 @@ def require_planned(params: Params, stage: Stage, name: str) -> None:
 
 def _hash(file: str | None, key: str) -> str | None:
     try:
-        return None if file is None else file_hash(Path(file).expanduser())
+        return None if file is None else file_hash(expanded(file))
     except OSError as error:
         raise InputError(f"{key}: cannot read {file}: {error.strerror}") from None
