@@ -16,7 +16,7 @@ _PACKAGE = Path(__file__).parent
 
 
 @cache
-def source_digest() -> str:
+def _kernels_digest() -> str:
     """A hash of all files that hold compiled code."""
     sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
     compiled = (source for source in sources if b"@kernel" in source or b"@loop" in source)
@@ -25,7 +25,7 @@ def source_digest() -> str:
 
 def cache_folder() -> Path:
     """Numba notices an edit to a function's own file, but not to the files of those it calls."""
-    return _PACKAGE / "__pycache__" / f"kernels-{source_digest()}-{numba.__version__}"
+    return _PACKAGE / "__pycache__" / f"kernels-{_kernels_digest()}-{numba.__version__}"
 
 
 def kernel(function: Function) -> Function:

@@ -14,6 +14,7 @@ from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.algebra import exp_of_negative
 
 NEED_PROBABILITIES = ("log_loss", "brier")
+NEED_TWO_CLASSES = ("balanced_error", "auc")
 # scikit-learn clips probabilities at machine precision; one certain mistake costs this much.
 MAX_LOG_LOSS = -np.log(np.finfo(np.float64).eps)
 # Scores this close are tied, and a tie costs what guessing among the tied classes would.
@@ -112,7 +113,7 @@ def _normalise_and_score(scores: Floats, truth: Ints, surprise: Floats, squared:
 
 @kernel
 def _balance(errors: Floats, truth: Ints, classes: int, values: Floats) -> None:
-    """The mean of the error rates of the classes that occur."""
+    """The mean of the error rates of the classes that occur; NaN if there is only one."""
     rows, wrong = np.zeros(classes), np.zeros(classes)
     for i, k in enumerate(truth):
         rows[k] += 1.0
@@ -122,6 +123,8 @@ def _balance(errors: Floats, truth: Ints, classes: int, values: Floats) -> None:
         if rows[k]:
             present += 1
             total += wrong[k] / rows[k]
+    if present < 2:
+        total = np.nan
     for i, k in enumerate(truth):
         values[i] = (total + (errors[i] - wrong[k] / rows[k]) * len(truth) / rows[k]) / present
 
@@ -141,7 +144,7 @@ def _count_below(ordered: Floats, values: Floats, counts: Ints) -> None:
 
 @kernel
 def _auc(ranked: Floats, truth: Ints, values: Floats) -> None:
-    """The mean over classes of the AUC of one against the rest; ½ where there is no rest."""
+    """The mean over classes of the AUC of one against the rest; NaN where there is no rest."""
     outputs, count = ranked.shape
     values[:count] = 0.0
     inside, places, scored = np.empty(count), np.empty(count, np.int32), 0
@@ -183,4 +186,4 @@ def _auc(ranked: Floats, truth: Ints, values: Floats) -> None:
             values[i] += for_member[at] if truth[i] == k else for_other[at]
         scored += 1
     for i in range(count):
-        values[i] = values[i] / scored if scored else 0.5
+        values[i] = values[i] / scored if scored else np.nan

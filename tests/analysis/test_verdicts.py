@@ -154,3 +154,18 @@ def test_fits_that_did_not_converge_are_announced():
     assert results.tasks[0].warnings[0].startswith("7 of the 7 fits of logistic did not converge")
     assert set(results.tables["curves"]["learner"]) == {"lda"}
     assert results.tasks[0].recommendation.learner == "lda"
+
+
+def test_a_single_test_row_has_no_auc_and_hides_no_signal():
+    table = blobs(100, seed=1)
+    results = analysed(table, protocol="ng-jordan", sizes=[10, 50, 99], repeats=50)
+    assert set(results.tables["curves"].query("metric == 'auc'")["size"]) == {10, 50}
+    assert results.tasks[0].signal
+
+
+def test_a_group_too_large_to_test_is_announced_and_groups_get_no_forecast():
+    table = blobs(1000)
+    groups = np.maximum(np.arange(1000) // 5 - 59, 0)
+    results = analysed(table_of(table.numeric, table.labels, groups), repeats=5)
+    assert results.tasks[0].warnings[0].startswith("30% of the rows lie in groups larger")
+    assert set(results.tables["forecast"]["declined"]) == {"groups"}

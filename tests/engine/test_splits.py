@@ -62,6 +62,13 @@ def test_groups_stay_on_one_side(seed, count):
         assert set(table.labels[order[:3]]) == {0, 1, 2}
 
 
+def test_a_rare_class_in_few_large_groups_is_tested_in_proportion():
+    table = sorted_classes([600, 60], np.arange(660) // 20)
+    draw = next(job_for(table, repeats=500).splitter.draws(range(500)))
+    tested = np.concatenate([t[:n] for t, n in zip(draw.test, draw.test_counts, strict=True)])
+    assert table.labels[tested].mean() == pytest.approx(60 / 660, abs=0.02)
+
+
 def test_groups_that_each_hold_a_whole_class_are_refused():
     with pytest.raises(InputError, match="group"):
         job_for(sorted_classes([10] * 6, np.arange(60) // 10))

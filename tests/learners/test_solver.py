@@ -162,3 +162,9 @@ def test_rows_that_overlap_get_the_maximum_likelihood_fit_not_a_random_one():
             [[0]] * 4 + [[1]] * 3, [0, 0, 0, 1, 0, 1, 1]
         )
     np.testing.assert_allclose(model.predict_proba([[0], [1]])[:, 1], [1 / 4, 2 / 3], atol=1e-3)
+
+
+def test_a_scaled_random_hyperplane_ignores_a_constant_column():
+    model = Logistic(penalty=0, separation="random", random_state=0).fit([[0, 5], [1, 5]], [0, 1])
+    near, far = model.decision_function([[1, 5], [1, 5000]])
+    assert near == far > 0

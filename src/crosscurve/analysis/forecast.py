@@ -22,7 +22,7 @@ from crosscurve.data.table import Floats
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
 
-Refusal = Flaw | Literal["small_table", "no_signal", "too_far"]
+Refusal = Flaw | Literal["small_table", "no_signal", "too_far", "groups"]
 
 MULTIPLES = (1, 2, 4, 10)  # of the table's rows
 # Targets and crossovers are looked for up to this multiple of the table's rows.
@@ -78,6 +78,9 @@ def outlooks(job: Job, scores: dict[str, Scores], rows: int) -> dict[str, Outloo
 def _obstacle(job: Job, scores: dict[str, Scores]) -> Refusal | None:
     if not judged_sizes(job.table, job.schedule).any():
         return "small_table"
+    # Training sets draw rows from all groups, so the curve does not show what new groups add.
+    if len(job.table) >= 2 * job.table.independent_rows:
+        return "groups"
     return "no_signal" if finds_signal(job, scores) is False else None
 
 

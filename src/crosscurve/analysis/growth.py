@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri, stdtrit
 
 from crosscurve.analysis.intervals import ALPHA
 from crosscurve.analysis.results import Tables, frame
@@ -38,7 +39,7 @@ def growth_tables(
     tasks: pd.DataFrame, errors: dict[tuple[str, str], pd.DataFrame], within: float
 ) -> Tables:
     """In these worlds every learner's model is right, so its asymptote is the Bayes error."""
-    random, worlds = np.random.default_rng(0), tasks.set_index("task")
+    worlds = tasks.set_index("task")
     rows = []
     families: dict[tuple[Any, ...], dict[int, Floats]] = {}
     for (task, learner), table in errors.items():
@@ -46,10 +47,16 @@ def growth_tables(
         excess = table.to_numpy() - world["bayes_error"]
         # The first column weighs the repeats as they are, and the others resample them.
         count = excess.shape[1]
-        drawn = random.multinomial(count, np.full(count, 1 / count), RESAMPLES).T
+        drawn = (
+            np.random.default_rng(count).multinomial(count, np.full(count, 1 / count), RESAMPLES).T
+        )
         weights = np.column_stack([np.ones(count), drawn])
         used = np.isfinite(excess) @ weights
         means = np.nan_to_num(excess) @ weights / np.where(used > 0, used, np.nan)
+        # Resampling a few repeats understates their spread, by as much as Student's t allows for.
+        level = 1 - ALPHA / 2
+        wider = stdtrit(count - 1, level) / ndtri(level) * np.sqrt(count / (count - 1))
+        means = means[:, :1] + wider * (means - means[:, :1])
         needed = rows_needed(table.index.to_numpy(float), means.T, within)
         low, high = np.quantile(needed[1:], _QUANTILES, method="nearest")
         family = {"design": world["design"], "classes": world["classes"], "learner": learner}

@@ -27,13 +27,14 @@ def finds_signal(job: Job, scores: dict[str, Scores]) -> bool | None:
     With unbalanced labels that are pure noise, learners really do differ in error, by how far
     they stray from the majority class. That is no reason to name a winner.
     """
-    if not (learners := _at_largest(job, scores, "auc")):
+    if "auc" not in job.metrics:
         return None
     auc, rows = job.metrics.index("auc"), job.table.independent_rows
-    return any(
-        estimate(scores[name], auc, rows).interval(ALPHA / len(learners))[0][-1] > 0.5
-        for name in learners
-    )
+    names = [name for name, spec in job.learners.items() if spec.family != "baseline"]
+    lows = (estimate(scores[name], auc, rows).interval(ALPHA / len(names))[0] for name in names)
+    # A single test row has no AUC, so take the largest size that has one.
+    last = [low[np.isfinite(low)][-1] for low in lows if np.isfinite(low).any()]
+    return bool(max(last) > 0.5) if last else None
 
 
 def recommend(

@@ -1,6 +1,7 @@
 """From one task's scores to its curves, differences, verdicts and forecasts."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def analyse(
         signal=signal,
         obstacle=_obstacle(job, bool(judged.any()), signal),
         recommendation=recommend(job, scores, signal, bool(judged.any())),
-        warnings=_warnings(fits, scores),
+        warnings=[*_design_warnings(job), *_warnings(fits, scores)],
     )
     return Results.of_task(study, task, tables, result)
 
@@ -183,6 +184,23 @@ def _obstacle(job: Job, judged: bool, signal: bool | None) -> str | None:
     else:
         need = f"no training set has {MIN_ROWS_A_CLASS} rows each of two classes"
     return f"The table is too small for a verdict: {need}."
+
+
+def _design_warnings(job: Job) -> Iterator[str]:
+    table, schedule = job.table, job.schedule
+    if table.groups is not None:
+        sizes = np.bincount(table.groups)
+        if untested := sizes[sizes > schedule.test_rows].sum():
+            yield (
+                f"{untested / len(table):.0%} of the rows lie in groups larger than the test part "
+                f"of {schedule.test_rows:,} rows. They are trained on but never tested, so every "
+                "score describes the other rows alone."
+            )
+    if schedule.protocol == "holdout" and "auc" not in job.metrics and pairs(job.learners):
+        yield (
+            "AUC is not among the metrics, so nothing checks that there is any signal. With "
+            "unbalanced classes even pure noise can then get a verdict."
+        )
 
 
 def _warnings(fits: pd.DataFrame, scores: dict[str, Scores]) -> list[str]:

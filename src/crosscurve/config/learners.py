@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from crosscurve.config.base import Block
-from crosscurve.errors import nearest
+from crosscurve.errors import InputError, nearest
 
 Family = Literal["generative", "discriminative", "baseline"]
 
@@ -134,7 +134,7 @@ class OutsideSpec(LearnerSpec):
         try:
             factory = getattr(import_module(module), name)
         except Exception as error:  # A user's module can fail in any way.
-            raise ValueError(f"cannot import {self.model}: {error}") from None
+            raise InputError(f"cannot import {self.model}: {error}") from None
         try:
             return factory(**(self.model_extra or {}))
         except TypeError as error:

@@ -26,7 +26,7 @@ from crosscurve.learners.base import (
     log_probabilities,
     outputs,
 )
-from crosscurve.metrics import NEED_PROBABILITIES, row_losses, slots_for
+from crosscurve.metrics import NEED_PROBABILITIES, NEED_TWO_CLASSES, row_losses, slots_for
 
 MAX_UNITS = 2000
 # Predictions kept at each size, and the most repeats that they are spread over.
@@ -115,7 +115,9 @@ class Tally:
 
     per_repeat: Floats  # (sizes, metrics, repeats)
     status: Flags  # (sizes, repeats)
-    sums: Floats  # (sizes, metrics + 1, units): the losses of each unit's rows, then their number
+    # (sizes, metrics + 2, units): the losses of each unit's rows, their number, and the number
+    # of them that were tested beside rows of no other class.
+    sums: Floats
     # For each size, pieces of (rows, predicted classes, log-confidences, log-probabilities).
     kept: list[list[tuple[np.ndarray, ...]]]
     problem: str = ""
@@ -126,7 +128,7 @@ class Tally:
         return cls(
             np.full((sizes, metrics, repeats), np.nan),
             np.zeros((sizes, repeats), np.uint8),
-            np.zeros((sizes, metrics + 1, job.unit_count)),
+            np.zeros((sizes, metrics + 2, job.unit_count)),
             [[] for _ in range(sizes)],
         )
 
@@ -139,7 +141,8 @@ class Tally:
         self.problem = self.problem or block.problem
 
     def scores(self, job: Job) -> Scores:
-        sums, counts = self.sums[:, :-1], self.sums[:, -1:]
+        undefined = np.isin(job.metrics, NEED_TWO_CLASSES)[:, None] * self.sums[:, -1:]
+        sums, counts = self.sums[:, :-2], self.sums[:, -2:-1] - undefined
         total = np.maximum(counts.sum(axis=2, keepdims=True), 1)
         influence = (sums - counts * sums.sum(axis=2, keepdims=True) / total) / total
         none = np.empty(0, np.int32)
@@ -232,9 +235,16 @@ def _add_losses(
             truth[i], unit[i] = labels[row], units[row]
             sums[metrics, unit[i]] += 1.0
         row_losses(tested, truth, slots, losses)
+        defined = True
         for m in range(metrics):
+            if np.isnan(losses[m, 0]):
+                defined = False
+                continue
             total = 0.0
             for i in range(count):
                 sums[m, unit[i]] += losses[m, i]
                 total += losses[m, i]
             per_repeat[m, r] = total / count
+        if not defined:
+            for i in range(count):
+                sums[metrics + 1, unit[i]] += 1.0

@@ -5,10 +5,11 @@ import warnings
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from hashlib import sha256
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
-from crosscurve.compiled import source_digest
 from crosscurve.engine.threads import blas
 from crosscurve.engine.work import Work
 from crosscurve.errors import InputError
@@ -101,11 +102,19 @@ class Cluster:
                 self._threads()
 
 
+def source_digest() -> str:
+    """A hash of all the code that a block can run."""
+    package = Path(__file__).parents[1]
+    patterns = ("learners/*.py", "engine/*.py", "data/table.py", "data/worlds.py", "metrics.py")
+    paths = sorted(path for pattern in patterns for path in package.glob(pattern))
+    return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
 def _installed() -> Any:
     # A local function travels by value, so it runs even where crosscurve is missing.
     def digest() -> str | None:
         try:
-            from crosscurve.compiled import source_digest
+            from crosscurve.engine.cluster import source_digest
         except ImportError:
             return None
         return source_digest()

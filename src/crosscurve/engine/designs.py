@@ -23,12 +23,12 @@ from crosscurve.engine.schedule import doubling_sizes, scaled
 from crosscurve.engine.synthetic import SyntheticJob
 from crosscurve.engine.work import Runner
 
-# A learner's asymptote is its error at so many cells: 100,000 rows of 20 columns.
-_LIMIT_CELLS, _LIMIT_REPEATS = 2_000_000, 4
+# A learner's asymptote is its error on a sample this large.
+_LIMIT_ROWS, _LIMIT_ROWS_A_COLUMN, _LIMIT_REPEATS = 100_000, 1000, 4
 # Curves steady as the dimension grows, so repeats fall with it, down to this share.
 _FEWEST_SHARE = 1 / 32
-# The search for enough rows gives up at so many cells.
-_MOST_CELLS = 80_000_000
+# The search for enough rows gives up here, since a wrong model never has enough.
+_MOST_ROWS_A_COLUMN, _MOST_CELLS = 200, 80_000_000
 
 # What a task is, and its fits.
 Task = tuple[dict[str, Any], pd.DataFrame]
@@ -79,7 +79,7 @@ def _regimes(spec: Regimes, run: Run) -> Iterator[Task]:
         world = world_from(world_spec)
         job = run.job(spec, world, doubling_sizes(4, spec.largest))
         if name in spec.worlds:
-            rows = max(_LIMIT_CELLS // world_spec.dimension, 4 * spec.largest)
+            rows = max(_LIMIT_ROWS, _LIMIT_ROWS_A_COLUMN * world_spec.dimension, 4 * spec.largest)
             limit = replace(job, sizes=(rows,), repeats=_LIMIT_REPEATS)
             errors = pd.concat([job.errors(run.runner), limit.errors(run.runner)])
         else:
@@ -125,7 +125,7 @@ def _until_within(
 ) -> tuple[pd.DataFrame, int]:
     """Fits at rising sizes until the mean error is near the Bayes error, and that size."""
     classes, dimension = job.world.shape
-    most = _MOST_CELLS // dimension
+    most = min(_MOST_ROWS_A_COLUMN * max(dimension, 16), _MOST_CELLS // dimension)
     top = max(math.ceil(1.1 * guess), 4 * classes)
     while True:
         errors = replace(job, sizes=doubling_sizes(classes, min(top, most))).errors(runner)

@@ -12,6 +12,7 @@ import numpy as np
 from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Ints, Table
 from crosscurve.engine.schedule import Schedule, class_sequence
+from crosscurve.learners.algebra import by_key
 from crosscurve.learners.base import Rows, Seeds
 
 _ROWS_STREAM, _LEARNER_STREAM = range(2)
@@ -40,6 +41,9 @@ class Splitter:
         groups = np.arange(len(table)) if table.groups is None else table.groups
         self.members = np.argsort(groups, kind="stable").astype(np.int32)
         self.group_starts = np.cumsum(np.append(0, np.bincount(groups)), dtype=np.int32)
+        # A group ranks by the rarest class that it holds.
+        rarity = table.class_counts.argsort(kind="stable").argsort()[table.labels[self.members]]
+        self.ranks = np.minimum.reduceat(rarity, self.group_starts[:-1]).astype(np.int32)
         ends = np.cumsum([0, schedule.test_rows, schedule.validation_rows])
         shares = [np.bincount(self.sequence[:end], minlength=len(table.classes)) for end in ends]
         self.quotas = np.diff(shares, axis=0).astype(np.int32)
@@ -59,7 +63,7 @@ class Splitter:
 
     def _split(self, seed: np.uint32) -> Ints:
         labels = self.table.labels
-        return _assign_parts(labels, self.members, self.group_starts, self.quotas, seed)
+        return _assign_parts(labels, self.members, self.group_starts, self.ranks, self.quotas, seed)
 
     def _seeds(self, repeats: range, *stream: int) -> Seeds:
         sequence = np.random.SeedSequence(self.schedule.seed, spawn_key=stream)
@@ -98,44 +102,56 @@ def _shuffle(values: Ints) -> None:
 
 
 @kernel
-def _assign_parts(labels: Ints, members: Ints, starts: Ints, quotas: Ints, seed: np.uint32) -> Ints:
+def _assign_parts(
+    labels: Ints, members: Ints, starts: Ints, ranks: Ints, quotas: Ints, seed: np.uint32
+) -> Ints:
     """Fill the test part, then the validation part, with whole groups in random order.
 
-    The first pass keeps to each class's quota, which single rows fill exactly. The second
-    fills the room that groups leave. Each class always keeps a training row.
+    The first pass keeps to each class's quota, which single rows fill exactly. A group that
+    overshoots is taken with the chance that makes the quota right on average, and rare classes
+    choose first, or common ones would leave them no room. The second pass fills what is left,
+    common classes first. Each class always keeps a training row.
     """
     np.random.seed(seed)
     classes = quotas.shape[1]
-    order = np.empty(len(starts) - 1, np.int32)
-    for i in range(len(order)):
-        order[i] = i
-    _shuffle(order)
+    shuffled = np.empty(len(ranks), np.int32)
+    for i in range(len(shuffled)):
+        shuffled[i] = i
+    _shuffle(shuffled)
+    order, _ = by_key(shuffled, ranks, classes)
     parts, training = np.zeros(len(labels), np.int32), np.zeros(classes, np.int32)
+    held = np.zeros(classes, np.int32)
     for k in labels:
         training[k] += 1
     for part in range(TEST, VALIDATION + 1):
         room = quotas[part - TEST].copy()
         total_room = int(room.sum())
+        leeway = np.empty(classes)
+        for k in range(classes):
+            leeway[k] = np.random.random()
         for attempt in range(2):
-            for group in order:
+            for turn in range(len(order)):
                 if total_room == 0:
                     break
+                group = order[len(order) - 1 - turn if attempt else turn]
                 first, last = starts[group], starts[group + 1]
                 if last - first > total_room or parts[members[first]] != TRAIN:
                     continue
+                for i in range(first, last):
+                    held[labels[members[i]]] += 1
                 fits = True
                 for i in range(first, last):
                     k = labels[members[i]]
-                    room[k] -= 1
-                    training[k] -= 1
-                    fits &= training[k] > 0 and (room[k] >= 0 or attempt > 0)
+                    wanted = attempt > 0 or room[k] > leeway[k] * held[k]
+                    fits &= wanted and training[k] > held[k]
                 for i in range(first, last):
+                    k = labels[members[i]]
+                    held[k] = 0
                     if fits:
                         parts[members[i]] = part
                         total_room -= 1
-                    else:
-                        room[labels[members[i]]] += 1
-                        training[labels[members[i]]] += 1
+                        room[k] -= 1
+                        training[k] -= 1
     return parts
 
 

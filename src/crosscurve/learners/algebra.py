@@ -1,9 +1,9 @@
-"""Small dense linear algebra for compiled loops."""
+"""Small array routines for compiled loops."""
 
 import numpy as np
 
 from crosscurve.compiled import kernel, loop
-from crosscurve.data.table import Floats
+from crosscurve.data.table import Floats, Ints
 
 
 @loop
@@ -59,3 +59,18 @@ def exp_of_negative(values: Floats) -> None:
         for _ in range(6):
             total *= total
         values[i] = total
+
+
+@kernel
+def by_key(items: Ints, keys: Ints, count: int) -> tuple[Ints, Ints]:
+    """The items stably sorted by `keys[item]`, each below `count`, and where each key starts."""
+    starts = np.zeros(count + 1, np.int32)
+    for item in items:
+        starts[keys[item] + 1] += 1
+    for key in range(count):
+        starts[key + 1] += starts[key]
+    ordered, following = np.empty(len(items), np.int32), starts.copy()
+    for item in items:
+        ordered[following[keys[item]]] = item
+        following[keys[item]] += 1
+    return ordered, starts

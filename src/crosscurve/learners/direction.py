@@ -22,7 +22,7 @@ def renewal_period(design: Design, outputs: int, penalty: float) -> int:
     step = rows * (dense / 2 + 2 * hot + 30) + 30 * width
     period = hessian / step
     if outputs > 1:  # Blocks are only a guess at the whole Hessian, so a fresh one adds little.
-        return 15 if period < 24 else 0
+        return 15 if period < 11 else 0
     return max(2, int(3 * period)) if period < 8 else 0
 
 

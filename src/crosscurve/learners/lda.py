@@ -13,7 +13,7 @@ import numpy as np
 from crosscurve.compiled import kernel
 from crosscurve.config.learners import LdaSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.algebra import add_scaled, factorise, inner, solve
+from crosscurve.learners.algebra import add_scaled, by_key, factorise, inner, solve
 from crosscurve.learners.base import Fits, Seeds, outputs
 from crosscurve.learners.design import ROUNDING, as_matrix, encode, store
 from crosscurve.learners.linear import LinearFits
@@ -42,21 +42,6 @@ def fit_sizes(
             fits.arrays,
         )
         yield fits
-
-
-@kernel
-def _by_class(rows: Ints, labels: Ints, classes: int) -> tuple[Ints, Ints]:
-    """The rows in order of class, and where each class starts."""
-    starts = np.zeros(classes + 1, np.int32)
-    for row in rows:
-        starts[labels[row] + 1] += 1
-    for k in range(classes):
-        starts[k + 1] += starts[k]
-    ordered, following = np.empty(len(rows), np.int32), starts.copy()
-    for row in rows:
-        ordered[following[labels[row]]] = row
-        following[labels[row]] += 1
-    return ordered, starts
 
 
 @kernel
@@ -213,7 +198,7 @@ def _fit_batch(
 ) -> None:
     centred = bool(np.bool_(True))  # A literal would compile `encode` a second time.
     for r in range(len(orders)):
-        rows, starts = _by_class(orders[r, :size], labels, classes)
+        rows, starts = by_key(orders[r, :size], labels, classes)
         design = encode(numeric, hot, arrays[2].shape[2], rows, scale, centred)
         weights = _discriminants(as_matrix(design), starts, shrinkage, numeric.shape[1])
         store(design, weights, arrays, r)

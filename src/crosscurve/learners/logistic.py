@@ -100,6 +100,12 @@ def _fit_or_draw(
             np.random.seed(seeds[r])
             if draw_separator(signed_rows(design, targets), weights.ravel()):
                 status[r] |= CAPPED
+            # A column that is constant here has no scale, so a weight would be in its own units.
+            for j in range(numeric.shape[1] if scale else 0):
+                varies = False
+                for i in range(size):
+                    varies |= design.dense[i, j] != 0
+                weights[j, 0] *= varies
             # No row constrains the weight of an unseen level; `store` overwrites the others.
             for level in range(level_weights.shape[2]):
                 level_weights[r, 0, level] = np.random.standard_normal()

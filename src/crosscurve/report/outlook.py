@@ -19,6 +19,7 @@ REFUSALS: dict[Refusal, str] = {
     f"the largest, spanning a factor of {MIN_SPAN})",
     "not_monotone": "its error rises between some of the larger sizes",
     "poor_fit": "its curve does not follow a fading power law",
+    "groups": "its curve adds rows of the same groups, and cannot say what new groups would buy",
     "too_far": f"its largest size is under {MIN_MEASURED:.0%} of the table",
 }
 

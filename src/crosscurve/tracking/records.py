@@ -58,7 +58,7 @@ def own_rows(results: Results) -> dict[tuple[str, ...], dict[str, Columns]]:
     """Study, task and learner → its rows of each table."""
     own: dict[tuple[str, ...], dict[str, Columns]] = defaultdict(dict)
     for name, table in results.tables.items():
-        if "learner" in table:
+        if "task" in table and "learner" in table:
             columns = {column: table[column].to_numpy() for column in table}
             for place, rows in table.groupby(["study", "task", "learner"]).indices.items():
                 own[place][name] = {column: values[rows] for column, values in columns.items()}

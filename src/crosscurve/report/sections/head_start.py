@@ -58,13 +58,18 @@ def finding(study: StudyScope) -> Paragraph | None:
         lead = "There is no head start for a penalty to remove."
     else:
         share = "all" if left <= 0 else "most" if left < 0.5 else "some" if left < 1 else "none"
-        lead = f"A penalty removes {share} of the head start."
+        lead = f"On average, a penalty removes {share} of the head start."
+    first, _, *penalised = _rivals(study)
+    still = sum(
+        any((task.of_pair("differences", (first, r))["ahead"] == first).any() for r in penalised)
+        for task in study.tasks
+    )
     against = listed(
         f"{number(100 * m, '.1f')} over {r}" for m, r in zip(means, rivals, strict=True)
     )
     return Paragraph(
         f"At its best size on {counted(len(leads), 'task')}, the mean lead of {generative} in "
-        f"points is {against}.",
+        f"points is {against}. A lead over a penalised one is established on {still} of them.",
         lead,
     )
 

@@ -4,16 +4,32 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from crosscurve.report.blocks import Block, Heading, Paragraph
+from crosscurve.report.blocks import Block, Caution, Heading, Paragraph
 from crosscurve.report.scope import SimulationScope
 from crosscurve.report.sections import efron, fits, growth, regimes
+from crosscurve.report.words import learner_name, listed
 
 _SECTIONS = {"regimes": regimes, "sample_complexity": growth, "efron": efron}
 
 
+def _lost(study: SimulationScope) -> str | None:
+    """A sentence, if some learner has no mean at some size."""
+    counts = study.table("fits")
+    empty = counts[counts["fits"] - counts["failed"] - counts["unconverged"] < 2]
+    if empty.empty:
+        return None
+    names = listed(map(learner_name, empty["learner"].unique()))
+    return (
+        f"In {study.name}, fits of {names} failed at some sizes, so its results cannot be trusted."
+    )
+
+
 def findings(studies: list[SimulationScope]) -> Iterator[Paragraph]:
     if studies:
-        said = (_SECTIONS[study.spec.kind].finding(study, study.spec) for study in studies)
+        said = (
+            _lost(study) or _SECTIONS[study.spec.kind].finding(study, study.spec)
+            for study in studies
+        )
         yield Paragraph(" ".join(said), "Where the truth is known.")
 
 
@@ -27,5 +43,7 @@ def blocks(studies: list[SimulationScope]) -> Iterator[Block]:
         "scored exactly, and any other by numerical integration."
     )
     for study in studies:
+        if lost := _lost(study):
+            yield Caution("The next section has gaps", [lost])
         yield from _SECTIONS[study.spec.kind].blocks(study, study.spec)
     yield from fits.outcomes(pd.concat(study.table("fits") for study in studies))
