@@ -152,7 +152,7 @@ def noise_row(world, rows, count):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 200
+    count = int(sys.argv[1]) if sys.argv[1:] else 100
     for worlds, measure in ((WORLDS, signal_row), (NOISE, noise_row)):
         measured = [
             {"world": name, "rows": rows} | measure(world, rows, count)

@@ -1,5 +1,6 @@
 """The command line: arguments in, exit status out."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -103,6 +104,8 @@ def stage(
     from crosscurve.stages.dispatch import run_for_study
     from crosscurve.stages.paths import PARAMS
 
+    # Stages make many small objects and few cycles, so frequent collection only costs time.
+    gc.set_threshold(200_000)
     if name in ("plan", "report", "track"):
         import_module(f"crosscurve.stages.{name}").run(read_params(PARAMS))
     else:

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 from contextlib import chdir
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +13,7 @@ from ruamel.yaml import YAML
 from crosscurve.analysis.results import Results
 from crosscurve.config.params import Params, read_params
 from crosscurve.stages import plan
+from crosscurve.stages.dispatch import run_for_study
 from crosscurve.stages.gathered import gather
 from crosscurve.stages.inputs import STAGES
 
@@ -101,7 +101,7 @@ class Project:
             plan.run(params)
             for study in params.studies:
                 for stage in STAGES:
-                    import_module(f"crosscurve.stages.{stage}").run(params, study)
+                    run_for_study(params, stage, study)
             return gather(params)
 
     def run(self, *command: str, succeeds: bool = True) -> str:

@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 
 import crosscurve
 from crosscurve.errors import InputError
-from crosscurve.stages import curves, fingerprint, paths, plan, split
+from crosscurve.stages import fingerprint, paths, plan
+from crosscurve.stages.dispatch import run_for_study
 from crosscurve.stages.inputs import STAGES
 
 PACKAGE = Path(crosscurve.__file__).parent
@@ -161,12 +162,12 @@ def test_an_edited_file_changes_the_study_that_reads_it(project):
 
 
 def test_a_renamed_file_leaves_what_the_fits_depend_on(project):
-    split.run(project.params, "today")
+    run_for_study(project.params, "split", "today")
     before = project.files("results/split")
     Path("data/raw/pima.csv.gz").rename("data/diabetes.csv.gz")
     project.set("studies.today.tasks.pima.file", "data/diabetes.csv.gz")
     assert "today/curves" not in replan(project)
-    split.run(project.params, "today")
+    run_for_study(project.params, "split", "today")
     assert project.files("results/split") == before
     assert b"diabetes.csv.gz" in project.files("results/description")["today/pima.json"]
 
@@ -199,7 +200,7 @@ def test_a_mistake_that_only_the_data_shows_stops_the_plan(project, key, value, 
 def test_parameters_edited_during_a_run_are_not_cached_as_the_planned_ones(project):
     project.set("studies.today.learners.logistic.penalty", 9)
     with pytest.raises(InputError, match="edited during this run"):
-        curves.run(project.params, "today")
+        run_for_study(project.params, "curves", "today")
 
 
 def test_dvc_yaml_names_the_files_that_the_stages_use():

@@ -41,6 +41,11 @@ class Table:
     align: str = "lr"
 
     @property
+    def is_wide(self) -> bool:
+        """Whether its cells need more room than the text's column has."""
+        return sum(max(map(len, cells)) + 3 for cells in zip(*self.rows, strict=True)) > 84
+
+    @property
     def sides(self) -> str:
         return self.align.ljust(len(self.header), self.align[-1])[: len(self.header)]
 

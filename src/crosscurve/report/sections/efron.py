@@ -23,7 +23,7 @@ def at_largest(study: SimulationScope, spec: Efron) -> pd.DataFrame:
 def finding(study: SimulationScope, spec: Efron) -> str:
     rows = at_largest(study, spec)
     worst = (rows["measured"] - rows["theory"]).abs().max()
-    return f"The measured efficiency lies within {number(worst, '.3f')} of Efron’s formula."
+    return f"Efron’s efficiency is matched to within {number(worst, '.3f')}."
 
 
 def blocks(study: SimulationScope, spec: Efron) -> Iterator[Block]:

@@ -13,20 +13,22 @@ from crosscurve.report.scope import SimulationScope
 from crosscurve.report.words import capital, learner_name, listed, number, points
 
 _DESIGNS = {"zheng": "Zheng et al.’s design", "fixed_distance": "fixed distance"}
-_GROWS = {"logarithmic": "more like log d", "linear": "more like d"}
+_GROWS = {"flat": "no growth", "logarithmic": "more like log d", "linear": "more like d"}
+_NEEDS = {"flat": "no more rows", "logarithmic": "slowly more", "linear": "linearly more"}
 
 
 def finding(study: SimulationScope, spec: SampleComplexity) -> str:
-    """Each learner's need at the largest dimension, with the fewest classes."""
-    dimension, parts = spec.dimensions[-1], []
+    """How the first learner's need for rows grows, with the fewest classes."""
+    classes, parts = spec.classes[0], []
+    learner = study.table("rows_needed", classes=classes)["learner"].iloc[0]
     for design in spec.designs:
-        rows = study.table(
-            "rows_needed", design=design, classes=spec.classes[0], dimension=dimension
-        )
-        needs = listed(f"{learner_name(r.learner)} {_rows(r.size)}" for r in rows.itertuples())
-        where = "if every column adds signal" if design == "zheng" else "if the signal is fixed"
-        parts.append(f"{needs} {where}")
-    return f"Rows needed with {dimension:,} columns: {'; '.join(parts)}."
+        laws = study.table("growth", design=design, classes=classes, learner=learner)
+        where = "if each adds signal" if design == "zheng" else "if the signal is fixed"
+        if len(laws):
+            parts.append(f"{_NEEDS[_growth(laws.set_index('law'))]} {where}")
+    if not parts:
+        return f"{capital(learner_name(learner))} does not come near its asymptote."
+    return f"As columns are added, {learner_name(learner)} needs {listed(parts)}."
 
 
 def blocks(study: SimulationScope, spec: SampleComplexity) -> Iterator[Block]:
@@ -101,7 +103,7 @@ def _story(study: SimulationScope, spec: SampleComplexity, design: str, classes:
     for learner, rows in needed.groupby("learner", sort=False):
         laws = study.table("growth", design=design, classes=classes, learner=learner)
         first, last = map(_rows, rows["size"].iloc[[0, -1]])
-        growth = f" ({_growth(laws.set_index('law'))})" if len(laws) else ""
+        growth = f" ({_GROWS[_growth(laws.set_index('law'))]})" if len(laws) else ""
         parts.append(f"{learner_name(str(learner))} goes from {first} rows to {last}{growth}")
     return (
         f"With {classes} classes, as d goes from {spec.dimensions[0]:,} to "
@@ -111,8 +113,8 @@ def _story(study: SimulationScope, spec: SampleComplexity, design: str, classes:
 
 def _growth(laws: pd.DataFrame) -> str:
     if laws["slope_low"]["power"] <= 0:
-        return "no growth"
-    return _GROWS[laws["misfit"][list(_GROWS)].idxmin()]
+        return "flat"
+    return str(laws["misfit"][["logarithmic", "linear"]].idxmin())
 
 
 def _panel(study: SimulationScope, spec: SampleComplexity, design: str, classes: int) -> Panel:

@@ -25,10 +25,12 @@ def opening(
         "few, and a discriminative one once they are many. This report tests that with "
         f"{counted(fits, 'fit')} on {counted(tasks, 'task')}."
     )
-    findings = [*map(_finding, studies), *theory.findings(simulations)]
+    # A study of variants explains the others' findings, and can wait for its own section.
+    main = [study for study in studies if not head_start.finding(study)] or studies
+    findings = [*map(_finding, main), *theory.findings(simulations)]
     if studies:
         findings += calibration.findings(studies)
-        figure = _headline(studies[:_MOST_PANELS])
+        figure = _headline(main[:_MOST_PANELS])
     else:
         figure = replace(next(figures_in(theory.blocks(simulations[:1]))), name="headline")
     return Opening(" ".join([standfirst, *notes]), findings, figure)

@@ -79,6 +79,7 @@ def blocks(study: SimulationScope, spec: Regimes) -> Iterator[Block]:
         "llr",
     )
     if spec.map:
+        yield Heading("The crossover, by correlation and dimension", 3)
         yield from _map(study, spec)
 
 

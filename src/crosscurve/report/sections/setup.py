@@ -43,6 +43,8 @@ def character(study: StudyScope) -> str:
     """A few words that tell one study from another."""
     if study.protocol == "ng-jordan":
         return "the paper’s protocol"
+    if len({info.model for info in study.learners.values()}) < len(study.learners):
+        return "one model, several settings"
     return "with regularisation" if is_regularised(study) else "held-out test rows"
 
 
