@@ -1,8 +1,8 @@
 """How often intervals and verdicts are right, on simulated tables whose truth is known.
 
-python benchmarks/verdicts.py [TABLES]
+python benchmarks/verdicts.py [FACTOR]   # multiplies the number of tables
 
-The truth of a world is its mean learning curve on 400,000 rows. Each simulated table then gets
+The truth of a world is its mean learning curve on 100,000 rows. Each simulated table then gets
 the default analysis of `crosscurve compare`.
 """
 
@@ -23,6 +23,7 @@ from crosscurve.engine.blocks import Job
 from crosscurve.engine.run import open_runner, run_job
 from crosscurve.engine.schedule import make_schedule
 
+TABLES = {200: 100, 2000: 50}  # by their rows
 LEARNERS = ["naive_bayes", "lda", "logistic"]
 BLANK = Description(
     source="", format="", target="", rows=0, dropped={}, classes={}, columns=[], warnings=[]
@@ -92,8 +93,8 @@ def simulate(world, rows, seed):
 
 def truth(world, sizes):
     """The true difference of each pair, by size."""
-    data = world(np.random.default_rng(0), 400_000)
-    job, scores = fit(data, 0, None, sizes=sizes, repeats=1000, test=0.005, metrics=["error"])
+    data = world(np.random.default_rng(0), 100_000)
+    job, scores = fit(data, 0, None, sizes=sizes, repeats=600, test=0.02, metrics=["error"])
     return pd.concat(
         pd.DataFrame(
             {
@@ -152,11 +153,12 @@ def noise_row(world, rows, count):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 100
+    factor = float(sys.argv[1]) if sys.argv[1:] else 1
     for worlds, measure in ((WORLDS, signal_row), (NOISE, noise_row)):
-        measured = [
-            {"world": name, "rows": rows} | measure(world, rows, count)
-            for name, world in worlds.items()
-            for rows in (200, 2000)
-        ]
-        print(pd.DataFrame(measured).to_string(index=False), end="\n\n", flush=True)
+        for name, world in worlds.items():
+            for rows, count in TABLES.items():
+                figures = measure(world, rows, tables := round(factor * count))
+                print(f"{name}, {tables} tables of {rows} rows", flush=True)
+                print(
+                    "".join(f"    {key}: {value}\n" for key, value in figures.items()), flush=True
+                )

@@ -71,8 +71,8 @@ def init(
     **flags: Any,
 ) -> None:
     """Write a DVC project in which `dvc repro` runs the studies, or compares on your table."""
+    from crosscurve.filenames import expanded
     from crosscurve.project import create_project
-    from crosscurve.request import expanded
 
     folder, table = expanded(folder), data and expanded(data)
     terminal.show_project(folder, create_project(folder, table, given(flags)))

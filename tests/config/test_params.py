@@ -18,13 +18,13 @@ def study(**keys):
     return Study.checked({"tasks": {"table": {"file": "table.csv"}}} | keys)
 
 
-def test_the_shipped_parameters_hold_both_studies_with_sick_switched_off():
+def test_the_shipped_parameters_hold_the_papers_tasks_with_sick_switched_off():
     params = read_params(REPOSITORY / "params.yaml")
     paper = params.studies["ng_jordan"]
     assert (len(paper.tasks), len(paper.active_tasks), paper.repeats) == (15, 14, 1000)
     assert paper.tasks["sick"].openml == 38
     assert paper.tasks["pima"].sizes == tuple(range(2, 60, 3))
-    for each in params.studies.values():
+    for each in params.active_studies.values():
         assert all((REPOSITORY / task.file).exists() for task in each.active_tasks.values())
 
 
@@ -48,7 +48,7 @@ def test_the_shipped_parameters_hold_both_studies_with_sick_switched_off():
         (f"{TODAY}.metrics", ["brier"], "metrics must include error"),
         (f"{TODAY}.tasks.pima.threshold", "mean", "pima.threshold: Input should be 'median'"),
         (f"{LEARNERS}.lgistic", {}, "unknown learner 'lgistic'; did you mean 'logistic'?"),
-        (f"{LEARNERS}.logistic.penalty", -1, f"{LEARNERS}.logistic.penalty: Input should be"),
+        (f"{LEARNERS}.logistic.penalty", -1, f"{LEARNERS}.logistic.penalty: should be a number"),
         (f"{LEARNERS}.logistic.separation", "random", "needs 'penalty: 0'"),
         (f"{LEARNERS}.lda.shrinkage", 2, "ledoit-wolf, none or a number from 0 to 1, not 2"),
         (f"{LEARNERS}.lda.opponent", "logistc", "did you mean 'logistic'?"),

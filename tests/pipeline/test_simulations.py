@@ -64,7 +64,7 @@ def test_simulations_alone_get_a_report_their_tables_and_runs(project, monkeypat
     client = MlflowClient(f"sqlite:///{project.folder / 'mlflow.db'}")
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     runs = client.search_runs(experiments, "tags.simulation = 'sample_complexity'")
-    logged = sorted(run.data.metrics["final_rows_needed"] for run in runs)
+    logged = sorted(run.data.metrics["rows_needed"] for run in runs)
     assert logged == pytest.approx(sorted(needed["size"]), rel=1e-5)
 
 

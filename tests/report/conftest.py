@@ -9,8 +9,10 @@ import pytest
 
 from crosscurve.analysis.results import Results
 from crosscurve.config.params import Params
-from crosscurve.stages import analysis, calibration, curves, plan, report, split
+from crosscurve.stages import plan, report
+from crosscurve.stages.dispatch import run_for_study
 from crosscurve.stages.gathered import gather
+from crosscurve.stages.inputs import STAGES
 
 AWKWARD_CLASSES = ("=1+1", "</script><b>$x$|_是_")
 AWKWARD_COLUMNS = ("<b>bold</b>", "../a", "@SUM(A1)", "很长" * 60)
@@ -32,8 +34,8 @@ def run_project(folder: Path, studies: dict, **more) -> Results:
     with contextlib.chdir(folder):
         plan.run(params)
         for name in params.active_studies:
-            for stage in (split, curves, calibration, analysis):
-                stage.run(params, name)
+            for stage in STAGES:
+                run_for_study(params, stage, name)
         report.run(params)
         return gather(params)
 

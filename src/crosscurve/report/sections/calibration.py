@@ -34,9 +34,9 @@ def _at_largest(study: StudyScope) -> pd.DataFrame:
 
 
 def findings(studies: list[StudyScope]) -> Iterator[Paragraph]:
-    """One, from the study that compares most learners' probabilities."""
+    """One, from the study that checks most probabilities."""
     finals = {study.name: _at_largest(study) for study in studies}
-    name = max(finals, key=lambda name: (finals[name]["learner"].nunique(), len(finals[name])))
+    name = max(finals, key=lambda name: len(finals[name]))
     if (final := finals[name]).empty:
         return
     medians = final.groupby("learner")["ece"].median().sort_values(ascending=False, kind="stable")
@@ -111,11 +111,12 @@ def _caveats(studies: list[StudyScope]) -> Iterator[Paragraph]:
 
 
 def _telling_example(tasks: list[TaskScope]) -> tuple[TaskScope, str]:
-    """Where the choosers open: a recommended learner on a task with many learners and rows."""
+    """Where the choosers open: a recommended learner on a task with several learners and many rows."""
 
     def interest(task: TaskScope) -> tuple[int, int]:
         learners = task.table("calibration")["learner"].unique()
-        return sum(not task.has_arbitrary_scale(name) for name in learners), task.result.data.rows
+        sound = sum(not task.has_arbitrary_scale(name) for name in learners)
+        return min(sound, 3), task.result.data.rows
 
     task = max(tasks, key=interest)
     return task, task.result.recommendation.learner
