@@ -1,7 +1,6 @@
 """Log the results to MLflow. This always runs, since DVC cannot see what the store holds."""
 
 import atexit
-import gc
 import os
 import sys
 
@@ -13,8 +12,6 @@ from crosscurve.tracking import TrackingError, log_results
 
 
 def run(params: Params) -> None:
-    # With nothing to log, a quarter of the time would go to collecting among MLflow's imports.
-    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     report = paths.REPORTS / "report.html"
     if not report.exists():

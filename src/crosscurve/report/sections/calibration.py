@@ -111,7 +111,7 @@ def _caveats(studies: list[StudyScope]) -> Iterator[Paragraph]:
 
 
 def _telling_example(tasks: list[TaskScope]) -> tuple[TaskScope, str]:
-    """Where the choosers open: a recommended learner on a task with several learners and many rows."""
+    """Where the choosers open: the recommended learner of a large task with several."""
 
     def interest(task: TaskScope) -> tuple[int, int]:
         learners = task.table("calibration")["learner"].unique()

@@ -25,6 +25,8 @@ def opening(
         "few, and a discriminative one once they are many. This report tests that with "
         f"{counted(fits, 'fit')} on {counted(tasks, 'task')}."
     )
+    if unusable := sum(t[["failed", "unconverged"]].sum().sum() for t in counts):
+        standfirst += f" Of those fits, {unusable:,} failed or did not converge, and are left out."
     # A study of variants explains the others' findings, and can wait for its own section.
     main = [study for study in studies if not head_start.finding(study)] or studies
     findings = [*map(_finding, main), *theory.findings(simulations)]
