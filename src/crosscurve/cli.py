@@ -1,5 +1,6 @@
 """The command line: arguments in, exit status out."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -106,6 +107,7 @@ def stage(
 
     # Stages make many small objects and few cycles, so frequent collection only costs time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if name in ("plan", "report", "track"):
         import_module(f"crosscurve.stages.{name}").run(read_params(PARAMS))
     else:

@@ -1,6 +1,5 @@
 """Log the results to MLflow. This always runs, since DVC cannot see what the store holds."""
 
-import atexit
 import os
 import sys
 
@@ -12,7 +11,6 @@ from crosscurve.tracking import TrackingError, log_results
 
 
 def run(params: Params) -> None:
-    atexit.register(gc.freeze)
     report = paths.REPORTS / "report.html"
     if not report.exists():
         raise InputError(f"there is no {report} to log; run `dvc repro`")
