@@ -65,6 +65,10 @@ def number(value: float, form: str = ",.0f") -> str:
     return NOTHING if pd.isna(value) else format(value, f"z{form}").replace("-", "−")
 
 
+def with_interval(value: float, low: float, high: float, form: str) -> str:
+    return f"{number(value, form)} ({number(low, form)} to {number(high, form)})"
+
+
 def score(metric: str, value: float) -> str:
     return number(value, ".1%" if metric in SHARES else ".3f")
 

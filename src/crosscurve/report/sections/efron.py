@@ -13,7 +13,7 @@ from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, V
 from crosscurve.report.chart import Chart, Mark, Panel, Style, value_axis
 from crosscurve.report.palette import INK, MUTED
 from crosscurve.report.scope import SimulationScope
-from crosscurve.report.words import learner_name, number
+from crosscurve.report.words import learner_name, number, with_interval
 
 
 def at_largest(study: SimulationScope, spec: Efron) -> pd.DataFrame:
@@ -63,13 +63,9 @@ def blocks(study: SimulationScope, spec: Efron) -> Iterator[Block]:
         [
             (
                 f"{delta:g}",
-                *(_with_interval(r.measured, r.low, r.high) for r in sizes.itertuples()),
+                *(with_interval(r.measured, r.low, r.high, ".3f") for r in sizes.itertuples()),
                 f"{sizes['theory'].iloc[0]:.3f}",
             )
             for delta, sizes in study.table("efficiency").groupby("delta")
         ],
     )
-
-
-def _with_interval(*values: float) -> str:
-    return "{} ({} to {})".format(*(number(value, ".3f") for value in values))

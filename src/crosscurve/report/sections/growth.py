@@ -10,7 +10,7 @@ from crosscurve.config.simulation import SampleComplexity
 from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, View
 from crosscurve.report.chart import Chart, Mark, Panel, size_axis
 from crosscurve.report.scope import SimulationScope
-from crosscurve.report.words import capital, learner_name, listed, number, points
+from crosscurve.report.words import capital, learner_name, listed, number, points, with_interval
 
 _DESIGNS = {"zheng": "Zheng et al.’s design", "fixed_distance": "fixed distance"}
 _GROWS = {"flat": "no growth", "logarithmic": "more like log d", "linear": "more like d"}
@@ -84,8 +84,7 @@ def _rows(size: float) -> str:
 
 
 def _slope(law: Any, form: str) -> str:
-    slope, low, high = (number(law[key], form) for key in ("slope", "slope_low", "slope_high"))
-    return f"{slope} ({low} to {high})"
+    return with_interval(law["slope"], law["slope_low"], law["slope_high"], form)
 
 
 def _fitted(laws: pd.DataFrame) -> tuple[str, ...]:

@@ -10,7 +10,16 @@ from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, V
 from crosscurve.report.chart import Chart, Mark, Panel, size_axis, value_axis
 from crosscurve.report.palette import GUIDE
 from crosscurve.report.scope import StudyScope, TaskScope
-from crosscurve.report.words import capital, counted, learner_name, listed, number, points, score
+from crosscurve.report.words import (
+    capital,
+    counted,
+    learner_name,
+    listed,
+    number,
+    points,
+    score,
+    with_interval,
+)
 
 Row = dict[Any, Any]
 
@@ -100,8 +109,7 @@ def blocks(study: StudyScope) -> Iterator[Block]:
 
 
 def _lead(row: Row) -> str:
-    mean, low, high = (number(-100 * row[key], ".1f") for key in ("mean", "high", "low"))
-    return f"{mean} ({low} to {high})"
+    return with_interval(-100 * row["mean"], -100 * row["high"], -100 * row["low"], ".1f")
 
 
 def _panel(task: TaskScope, learners: list[str], guide: int | None = None) -> Panel:
