@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crosscurve.api import compare
     from crosscurve.errors import InputError
-    from crosscurve.learners.estimators import LDA, Logistic, NaiveBayes, SeparationWarning, Softmax
+    from crosscurve.estimators.base import SeparationWarning
+    from crosscurve.estimators.gaussian import LDA
+    from crosscurve.estimators.linear import Logistic, Softmax
+    from crosscurve.estimators.naive import NaiveBayes
     from crosscurve.result import Comparison
 
     __version__: str
@@ -24,9 +27,18 @@ __all__ = [
 ]
 
 # Loaded on first use: pandas and scikit-learn take seconds, which every command would pay.
-_HOMES = {"compare": "api", "Comparison": "result", "InputError": "errors"} | dict.fromkeys(
-    ("LDA", "Logistic", "NaiveBayes", "SeparationWarning", "Softmax"), "learners.estimators"
-)
+_MODULES = {
+    "api": "compare",
+    "result": "Comparison",
+    "errors": "InputError",
+    "estimators.base": "SeparationWarning",
+    "estimators.gaussian": "LDA QDA",
+    "estimators.linear": "Logistic Softmax SoftmaxGD Perceptron LinearSVM",
+    "estimators.naive": "NaiveBayes MultinomialNB BernoulliNB",
+    "estimators.networks": "TAN BayesNet",
+    "deploy.model": "Model load_model",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:

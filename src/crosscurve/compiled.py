@@ -1,5 +1,6 @@
 """The decorators for loops that Numba compiles."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -13,19 +14,27 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # Sums may be reordered, which lets them vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 _PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from (crosscurve\.(?!compiled\b)[\w.]+) import", re.MULTILINE)
 
 
 @cache
-def _kernels_digest() -> str:
-    """A hash of all files that hold compiled code."""
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    compiled = (source for source in sources if b"@kernel" in source or b"@loop" in source)
-    return sha256(b"".join(compiled)).hexdigest()[:12]
+def _compiled_sources(module: str) -> dict[str, bytes]:
+    """The file of `module` if it holds compiled code, and all such that it may call."""
+    path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    source = path.read_bytes() if path.exists() else b""
+    if b"@kernel" not in source and b"@loop" not in source:
+        return {}
+    sources = {module: source}
+    for imported in _IMPORT.findall(source):
+        sources |= _compiled_sources(imported.decode())
+    return sources
 
 
-def cache_folder() -> Path:
+@cache
+def cache_folder(module: str) -> Path:
     """Numba notices an edit to a function's own file, but not to the files of those it calls."""
-    return _PACKAGE / "__pycache__" / f"kernels-{_kernels_digest()}-{numba.__version__}"
+    digest = sha256(b"".join(_compiled_sources(module).values())).hexdigest()[:12]
+    return _PACKAGE / "__pycache__" / f"kernels-{digest}-{numba.__version__}"
 
 
 def kernel(function: Function) -> Function:
@@ -50,7 +59,7 @@ def _compiled(function: Function, allocates: bool) -> Function:
     )
     settings = vars(numba.config)
     users_folder = settings["CACHE_DIR"]
-    settings["CACHE_DIR"] = str(cache_folder())
+    settings["CACHE_DIR"] = str(cache_folder(function.__module__))
     try:
         return cast(Function, compile_(function))
     finally:

@@ -34,6 +34,7 @@ READING: Panels = {
         Flag("group", "COLUMN", "Keep rows with the same value on one side of each split."),
         Flag("numeric", "A,B", "Read these as numbers.", _MANY),
         Flag("categorical", "A,B", "Read these as categories.", _MANY),
+        Flag("text", "A,B", "Read these as free text, and count their words.", _MANY),
         Flag("use", "TYPE", "Keep only the numeric, or only the categorical, columns."),
     ],
     "Classes and rows": [
@@ -81,6 +82,33 @@ COMPARING: Panels = {
         ),
         Flag("bins", "N", "Bins of the reliability diagrams. Default: 10.", int),
         Flag("title", "TEXT", "The report's title."),
+    ],
+    "Around each learner": [
+        Flag(
+            "features",
+            "MAP",
+            "polynomial or rbf: map the numeric columns first.",
+            Literal["polynomial", "rbf"],
+        ),
+        Flag(
+            "recalibrate",
+            "METHOD",
+            "temperature, platt or isotonic: add each learner recalibrated on validation rows.",
+            Literal["temperature", "platt", "isotonic"],
+        ),
+        Flag("validation", "SHARE", "The share of rows for that. Default: 0.1.", float),
+        Flag(
+            "balance",
+            "METHOD",
+            "weights or resample: train as if the classes were equally common.",
+            Literal["weights", "resample"],
+        ),
+        Flag(
+            "unlabelled",
+            "METHOD",
+            "em: add naive Bayes and LDA that also learn from the rows without a label.",
+            Literal["em"],
+        ),
     ],
     "Where the fits run": [
         Flag("jobs", "N", "Cores to use. Default: all.", int),

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from crosscurve.analysis.growth import growth_tables, rows_needed
-from crosscurve.analysis.theory import analyse_simulation, efron_efficiency
+from crosscurve.analysis.theory import analyse, efron_efficiency
 from crosscurve.config.params import Params, Workers
-from crosscurve.engine.designs import Run, simulate
+from crosscurve.engine.designs import fit
+from crosscurve.engine.experiment import Run
 from crosscurve.engine.run import open_runner
 from crosscurve.errors import InputError
 
@@ -16,10 +17,10 @@ PLAIN = {"lda": {"shrinkage": "none"}, "logistic": {"penalty": 0}}
 
 
 def tables(**study):
-    spec = Params.checked({"studies": {"study": study}}).active_simulations["study"]
+    spec = Params.checked({"studies": {"study": study}}).active_experiments["study"]
     with open_runner(Workers()) as runner:
-        tasks, fits = simulate(spec, Run(0, 1.0, runner, lambda share: None))
-    return analyse_simulation("study", spec, tasks, fits).tables
+        fitted = fit(spec, Run(0, 1.0, runner, lambda share: None))
+    return analyse(spec, fitted)
 
 
 def test_the_formula_gives_efrons_published_values():

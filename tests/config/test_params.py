@@ -111,7 +111,7 @@ def test_a_learner_with_an_opponent_is_paired_with_it_alone():
 
 
 def test_every_key_is_documented():
-    page = (REPOSITORY / "docs/parameters.md").read_text("utf-8")
+    page = "".join(path.read_text("utf-8") for path in (REPOSITORY / "docs").glob("*.md"))
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
     blocks = (Params, Workers, Report, Calibration, Study, Task, SizeRange, *BUILT_IN.values())
     assert {key for block in blocks for key in block.model_fields} | set(BUILT_IN) <= named

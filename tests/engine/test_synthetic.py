@@ -8,13 +8,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from worlds import blobs
 
+from crosscurve import Softmax
 from crosscurve.config.learners import LdaSpec, NaiveBayesSpec
 from crosscurve.config.params import Workers
 from crosscurve.config.simulation import WorldSpec
 from crosscurve.data.worlds import Gaussian, growing_world, world_from
 from crosscurve.engine.run import open_runner
 from crosscurve.engine.synthetic import SyntheticJob
-from crosscurve.learners.estimators import Softmax
 from crosscurve.learners.tuning import FOLDS, PENALTIES
 
 

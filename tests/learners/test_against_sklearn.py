@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from crosscurve.learners.estimators import LDA, Logistic, NaiveBayes, Softmax
+from crosscurve import LDA, Logistic, NaiveBayes, Softmax
 
 TIGHT = {"tolerance": 1e-10}
 

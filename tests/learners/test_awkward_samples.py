@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
+from crosscurve import LDA, Logistic, NaiveBayes, Softmax
 from crosscurve.errors import InputError
-from crosscurve.learners.estimators import LDA, Logistic, NaiveBayes, Softmax
 
 every_learner = pytest.mark.parametrize("learner", [NaiveBayes, LDA, Logistic, Softmax])
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, linprog
 from scipy.special import log_softmax, softmax
 
+from crosscurve import Logistic, SeparationWarning, Softmax
 from crosscurve.config.learners import LogisticSpec, SoftmaxSpec
 from crosscurve.data.table import Table
 from crosscurve.learners.algebra import exp_of_negative
-from crosscurve.learners.base import PARTLY_SEPARATED, SEPARATED, Rows, learner_for
+from crosscurve.learners.base import PARTLY_SEPARATED, SEPARATED, Batch, Rows, fit_learner
 from crosscurve.learners.design import backward, encode, forward
-from crosscurve.learners.estimators import Logistic, SeparationWarning, Softmax
 from crosscurve.learners.loss import log_loss
 from crosscurve.learners.solver import Settings, minimise
 
@@ -33,7 +33,7 @@ def design_of(table):
 def fit(spec, table, sizes, repeats=1):
     orders = np.tile(np.arange(len(table), dtype=np.int32), (repeats, 1))
     seeds = np.arange(repeats, dtype=np.uint32)
-    return learner_for(spec).fit_sizes(spec, table, orders, sizes, seeds)
+    return fit_learner(spec, Batch(table, orders, sizes, seeds))
 
 
 def test_the_vectorised_exponential():

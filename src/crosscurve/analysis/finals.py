@@ -4,11 +4,10 @@ from collections import defaultdict
 
 import pandas as pd
 
-from crosscurve.analysis.results import Tables
+from crosscurve.analysis.results import TRACKED, Tables
 
 # Table → its columns, by the names that they take as figures.
 _FIGURES = {
-    "curves": {"mean": "error"},
     "excess": {name: name for name in ("asymptote", "approximation")},
     "rows_needed": {"size": "rows_needed"},
     "regimes": {name: name for name in ("crossover", "crossover_low", "crossover_high")},
@@ -17,13 +16,10 @@ _FIGURES = {
 }
 
 
-def simulation_finals(tables: Tables, study: str) -> dict[tuple[str, str], dict[str, float]]:
+def simulation_finals(tables: Tables) -> pd.DataFrame:
     """By task and learner, at the largest size. What belongs to a task goes to all its learners."""
-    own = {
-        name: tables[name][tables[name]["study"] == study] for name in _FIGURES if name in tables
-    }
-    fits = tables["fits"][tables["fits"]["study"] == study]
-    learners = fits.groupby("task", sort=False)["learner"].unique()
+    own = {name: tables[name] for name in _FIGURES if name in tables}
+    learners = tables["fits"].groupby("task", sort=False)["learner"].unique()
     finals: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for name, table in own.items():
         # Later rows win: the largest size, and a learner's first opponent.
@@ -33,7 +29,10 @@ def simulation_finals(tables: Tables, study: str) -> dict[tuple[str, str], dict[
                 finals[row["task"], learner] |= {
                     figure: row[column] for column, figure in _FIGURES[name].items()
                 }
-    return {
-        place: {figure: value for figure, value in figures.items() if pd.notna(value)}
+    rows = [
+        (*place, figure, None, value)
         for place, figures in finals.items()
-    }
+        for figure, value in figures.items()
+        if pd.notna(value)
+    ]
+    return pd.DataFrame(rows, columns=list(TRACKED)).astype(TRACKED)

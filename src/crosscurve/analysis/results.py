@@ -13,6 +13,9 @@ from crosscurve.data.description import Description
 from crosscurve.engine.schedule import Schedule
 
 Tables = dict[str, pd.DataFrame]
+# The columns of `tracked`: what a study gives MLflow and metrics.json beside its curves. A row
+# without a step is a final figure.
+TRACKED = {"task": "str", "learner": "str", "name": "str", "step": "Int64", "value": "float"}
 
 
 class LearnerInfo(BaseModel):

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosscurve.analysis.backtest import backtest
+from crosscurve.analysis.edges import edge_tables
 from crosscurve.analysis.forecast import forecast
 from crosscurve.analysis.intervals import Estimate, difference, estimate
 from crosscurve.analysis.recommend import finds_signal, recommend
@@ -59,6 +60,7 @@ def analyse(
         **_compare_pairs(job, scores, judged & (signal is not False)),
         "fits": fits,
         **forecasts,
+        **edge_tables(job, description, scores),
     }
     result = TaskResult(
         study=study,
@@ -71,9 +73,7 @@ def analyse(
             name: LearnerInfo(
                 model=spec.model,
                 family=spec.family,
-                options=spec.model_dump(
-                    mode="json", exclude={"model", "family", "only", "opponent"}
-                ),
+                options=spec.options,
             )
             for name, spec in job.learners.items()
         },

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.integrate import quad
 
+from crosscurve.analysis.finals import simulation_finals
 from crosscurve.analysis.growth import growth_tables
 from crosscurve.analysis.intervals import over_repeats
-from crosscurve.analysis.results import Results, Tables
+from crosscurve.analysis.results import Tables
 from crosscurve.analysis.task import comparison_row, comparisons_frame
 from crosscurve.analysis.verdict import judge
 from crosscurve.config.learners import applying
@@ -25,9 +26,8 @@ from crosscurve.learners.base import OUTCOMES
 Errors = dict[tuple[str, str], pd.DataFrame]
 
 
-def analyse_simulation(
-    study: str, spec: Simulation, tasks: pd.DataFrame, fits: pd.DataFrame
-) -> Results:
+def analyse(spec: Simulation, fitted: Tables) -> Tables:
+    tasks, fits = fitted["tasks"], fitted["fits"]
     errors: Errors = {
         key: rows.pivot(index="size", columns="repeat", values="error")
         for key, rows in fits.groupby(["task", "learner"], sort=False)
@@ -46,9 +46,7 @@ def analyse_simulation(
             tables |= growth_tables(tasks, errors, spec.within)
         case Efron():
             tables |= {"efficiency": pd.DataFrame(_efficiencies(spec, tasks, errors))}
-    for table in tables.values():
-        table.insert(0, "study", study)
-    return Results([], tables)
+    return tables | {"tracked": simulation_finals(tables)}
 
 
 def _curve(task: str, learner: str, errors: pd.DataFrame) -> pd.DataFrame:

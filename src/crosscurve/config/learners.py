@@ -1,97 +1,23 @@
-"""The options of each learner."""
+"""The learners that a study can name."""
 
-import math
 from importlib import import_module
 from inspect import signature
-from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SerializeAsAny,
-    field_validator,
-    model_validator,
+from pydantic import BeforeValidator, ConfigDict, Field, SerializeAsAny, model_validator
+
+from crosscurve.config.models.gaussian import LdaSpec, QdaSpec
+from crosscurve.config.models.linear import (
+    DescentSpec,
+    LinearSvmSpec,
+    LogisticSpec,
+    PerceptronSpec,
+    SoftmaxSpec,
 )
-
-from crosscurve.config.base import Block
+from crosscurve.config.models.naive import BernoulliSpec, MultinomialSpec, NaiveBayesSpec
+from crosscurve.config.models.networks import BayesNetSpec, TanSpec
+from crosscurve.config.spec import Family, LearnerSpec
 from crosscurve.errors import InputError, nearest
-
-Family = Literal["generative", "discriminative", "baseline"]
-
-
-class LearnerSpec(Block):
-    """What any learner may be told. `module` holds its `fit_sizes`."""
-
-    module: ClassVar[str]
-
-    model: str
-    family: Family
-    # Pair with this learner alone, not with all of the other family.
-    opponent: str | None = None
-    only: Literal["binary", "multiclass"] | None = None
-    # Standardise numeric columns from the training subset.
-    scale: bool = True
-
-
-class NaiveBayesSpec(LearnerSpec):
-    module = "crosscurve.learners.naive_bayes"
-
-    family: Family = "generative"
-    variance: Literal["per_class", "shared"] = "per_class"
-    epsilon: PositiveFloat = 1e-9
-    smoothing: PositiveFloat = 1.0
-    priors: Literal["observed", "equal", "paper"] = "observed"
-    levels: Literal["seen", "all"] = "seen"
-
-
-class LdaSpec(LearnerSpec):
-    module = "crosscurve.learners.lda"
-
-    family: Family = "generative"
-    shrinkage: Literal["ledoit-wolf"] | float = "ledoit-wolf"
-
-    @field_validator("shrinkage", mode="before")
-    @classmethod
-    def _known_shrinkage(cls, value: Any) -> Any:
-        if value in (None, "none"):
-            return 0.0
-        if value == "ledoit-wolf" or (isinstance(value, Real) and 0 <= float(value) <= 1):
-            return value
-        raise ValueError(f"should be ledoit-wolf, none or a number from 0 to 1, not {value!r}")
-
-
-class SoftmaxSpec(LearnerSpec):
-    module = "crosscurve.learners.softmax"
-
-    family: Family = "discriminative"
-    penalty: float | Literal["cv"] = 1.0
-    tolerance: PositiveFloat = 1e-4
-    max_iterations: PositiveInt = 1000
-
-    @field_validator("penalty", mode="before")
-    @classmethod
-    def _known_penalty(cls, value: Any) -> Any:
-        if value in (None, "none"):
-            return 0.0
-        if value == "cv" or (isinstance(value, Real) and 0 <= float(value) < math.inf):
-            return value
-        raise ValueError(f"should be a number from 0 up, none or cv, not {value!r}")
-
-
-class LogisticSpec(SoftmaxSpec):
-    module = "crosscurve.learners.logistic"
-
-    separation: Literal["ridge", "random"] = "ridge"
-
-    @model_validator(mode="after")
-    def _random_needs_no_penalty(self) -> Self:
-        if self.separation == "random" and self.penalty != 0:
-            raise ValueError("'separation: random' needs 'penalty: 0'; with a penalty use 'ridge'")
-        return self
 
 
 class MajoritySpec(LearnerSpec):
@@ -126,6 +52,10 @@ class OutsideSpec(LearnerSpec):
                 raise ValueError(f"{self.model} is a {kind}, not a classifier")
         return self
 
+    @property
+    def reads_text(self) -> bool:
+        return True
+
     def build(self) -> Any:
         """The unfitted estimator."""
         if self.instance is not None:
@@ -148,9 +78,17 @@ class OutsideSpec(LearnerSpec):
 
 BUILT_IN: dict[str, type[LearnerSpec]] = {
     "naive_bayes": NaiveBayesSpec,
+    "multinomial_nb": MultinomialSpec,
+    "bernoulli_nb": BernoulliSpec,
     "lda": LdaSpec,
+    "qda": QdaSpec,
+    "tan": TanSpec,
+    "bayes_net": BayesNetSpec,
     "logistic": LogisticSpec,
     "softmax": SoftmaxSpec,
+    "softmax_gd": DescentSpec,
+    "perceptron": PerceptronSpec,
+    "linear_svm": LinearSvmSpec,
     "majority": MajoritySpec,
 }
 
@@ -159,6 +97,8 @@ def _as_spec(values: Any) -> Any:
     if not isinstance(values, dict):
         return values
     model = str(values["model"])
+    if model in ("hmm", "crf"):
+        raise ValueError(f"{model} tags sequences, so it belongs in a study of `kind: sequences`")
     if model not in BUILT_IN and "." not in model:
         raise ValueError(
             f"unknown learner '{model}'; did you mean '{nearest(model, BUILT_IN)}'? "

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
 
 from crosscurve.config.base import Block
-from crosscurve.config.simulation import KINDS, Simulation
+from crosscurve.config.experiment import KINDS, Experiment, kind_named
 from crosscurve.config.study import Name, Study
 from crosscurve.errors import InputError, nearest
 
@@ -37,7 +37,7 @@ class Workers(Block):
 
 
 def _by_kind(values: Any) -> Any:
-    if isinstance(values, Study | Simulation):
+    if isinstance(values, Study | Experiment):
         return values
     if not isinstance(values, dict) or "kind" not in values:
         return Study.model_validate(values)
@@ -46,7 +46,7 @@ def _by_kind(values: Any) -> Any:
             f"unknown kind '{kind}'; did you mean '{nearest(kind, KINDS)}'? "
             "A study of tables has no kind"
         )
-    return KINDS[kind].model_validate(values)
+    return kind_named(kind).model_validate(values)
 
 
 AnyStudy = Annotated[SerializeAsAny[Block], BeforeValidator(_by_kind)]
@@ -62,7 +62,7 @@ class Params(Block):
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if not (self.active_studies or self.active_simulations):
+        if not (self.active_studies or self.active_experiments):
             raise ValueError("no study has an enabled task")
         return self
 
@@ -73,9 +73,9 @@ class Params(Block):
         return {name: s for name, s in studies if isinstance(s, Study) and s.active_tasks}
 
     @property
-    def active_simulations(self) -> dict[str, Simulation]:
+    def active_experiments(self) -> dict[str, Experiment]:
         studies = self.studies.items()
-        return {name: s for name, s in studies if isinstance(s, Simulation) and s.enabled}
+        return {name: s for name, s in studies if isinstance(s, Experiment) and s.enabled}
 
 
 def read_params(path: Path) -> Params:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, field_validator, model_validator
 
 from crosscurve.config.base import Block
+from crosscurve.config.experiment import Experiment
 from crosscurve.config.learners import AnySpec, applying, named_learners
 from crosscurve.config.study import Name, Sizes, check_opponents, pairs
 
@@ -16,9 +17,10 @@ Design = Literal["zheng", "fixed_distance"]
 _Rising = AfterValidator(lambda values: tuple(sorted(set(values))))
 
 
-class Simulation(Block):
-    kind: str
-    enabled: bool = True
+class Simulation(Experiment):
+    fitting = "crosscurve.engine.designs"
+    analysing = "crosscurve.analysis.theory"
+
     repeats: Annotated[int, Field(ge=2)] = 100
     learners: Annotated[dict[Name, AnySpec], Field(min_length=1)]
 
@@ -30,6 +32,9 @@ class Simulation(Block):
     @model_validator(mode="after")
     def _has_sound_pairs(self) -> Self:
         check_opponents(self.learners)
+        for name, spec in self.learners.items():
+            if spec.needs_validation:
+                raise ValueError(f"{name} needs validation rows, and a synthetic world has none")
         return self
 
 
@@ -105,10 +110,3 @@ class Efron(Simulation):
         if self.sizes[0] < 2:
             raise ValueError("sizes must be at least 2, one row of each class")
         return self
-
-
-KINDS: dict[str, type[Simulation]] = {
-    "regimes": Regimes,
-    "sample_complexity": SampleComplexity,
-    "efron": Efron,
-}

@@ -34,9 +34,12 @@ class Source(Block):
     # Columns go by name, or by number from 1.
     target: str | None = None
     group: str | None = None
+    # Holds the cost of rejecting each row, and is not learned from.
+    reject_column: str | None = None
     drop: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     # Keep the columns of one type alone.
     use: Literal["numeric", "categorical"] | None = None
 
@@ -49,7 +52,7 @@ class Source(Block):
     duplicates: Literal["auto", "keep", "group", "drop"] = "auto"
 
     @field_validator(
-        "missing", "not_missing", "drop", "numeric", "categorical", "classes", mode="before"
+        "missing", "not_missing", "drop", "numeric", "categorical", "text", "classes", mode="before"
     )
     @classmethod
     def _accept_one_for_many(cls, value: Any) -> Any:

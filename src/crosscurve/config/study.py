@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from crosscurve.config.base import Block
+from crosscurve.config.features import FeatureMap
 from crosscurve.config.learners import (
     DEFAULT_LEARNERS,
     PAPER_OPTIONS,
@@ -21,11 +22,14 @@ from crosscurve.config.learners import (
     named_learners,
 )
 from crosscurve.config.source import Source
+from crosscurve.config.spec import Balance, Recalibration
+from crosscurve.config.variants import with_variants
 from crosscurve.errors import nearest
 
 Metric = Literal["error", "log_loss", "brier", "balanced_error", "auc"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
 Protocol = Literal["holdout", "ng-jordan"]
+DEFAULT_VALIDATION = 0.1
 
 
 def _plain_name(name: str) -> str:
@@ -73,6 +77,12 @@ class Study(Block):
     repeats: Annotated[int, Field(ge=2)] | None = None
     test: Annotated[float, Field(gt=0, lt=1)] = 0.2
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    # These two are given to every learner that does not set its own.
+    features: FeatureMap | None = None
+    balance: Balance | None = None
+    # These two add a variant beside each learner, so that before and after can be compared.
+    recalibrate: Recalibration | None = None
+    unlabelled: Literal["em"] | None = None
     metrics: tuple[Metric, ...] = METRICS
     # The error for which the forecast gives the rows needed.
     target_error: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -90,14 +100,23 @@ class Study(Block):
         learners = values.get("learners")
         if learners is None:
             learners = list(paper) or DEFAULT_LEARNERS
-        return values | {"learners": named_learners(learners, paper)}
+        return values | {"learners": with_variants(named_learners(learners, paper), values)}
+
+    @property
+    def validation_share(self) -> float:
+        """A tenth, where a learner needs validation rows and the study sets none aside."""
+        needed = any(spec.needs_validation for spec in self.learners.values())
+        return self.validation or (DEFAULT_VALIDATION if needed else 0.0)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.test + self.validation >= 1:
+        if self.test + self.validation_share >= 1:
             raise ValueError("test and validation together leave no rows to train on")
         if "error" not in self.metrics or len(set(self.metrics)) < len(self.metrics):
             raise ValueError("metrics must include error, on which verdicts rest, and none twice")
+        for name, spec in self.learners.items():
+            if spec.needs_validation and self.protocol != "holdout":
+                raise ValueError(f"{name} needs validation rows, which only holdout sets aside")
         check_opponents(self.learners)
         return self
 
@@ -125,14 +144,25 @@ def check_opponents(learners: dict[str, LearnerSpec]) -> None:
 
 def pairs(learners: dict[str, LearnerSpec]) -> list[tuple[str, str]]:
     """The (generative, discriminative) pairs to compare."""
+    free = [spec for spec in learners.values() if spec.opponent is None]
+    methods = {(spec.family, spec.recalibrate) for spec in free}
+
+    def alike(first: LearnerSpec, second: LearnerSpec) -> bool:
+        """Recalibrated in the same way, unless one has no such opponent."""
+        twins = {(second.family, first.recalibrate), (first.family, second.recalibrate)}
+        return first.recalibrate == second.recalibrate or not twins <= methods
+
     return [
         (first, second)
         for first, generative in learners.items()
         for second, discriminative in learners.items()
         if (generative.family, discriminative.family) == ("generative", "discriminative")
         and (
-            (generative.opponent, discriminative.opponent) == (None, None)
-            or generative.opponent == second
+            generative.opponent == second
             or discriminative.opponent == first
+            or (
+                not (generative.opponent or discriminative.opponent)
+                and alike(generative, discriminative)
+            )
         )
     ]

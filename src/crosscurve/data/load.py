@@ -14,6 +14,7 @@ from crosscurve.data.leaks import LeakTest
 from crosscurve.data.limits import require_width
 from crosscurve.data.notes import Notes, listed
 from crosscurve.data.reader import ColumnReader
+from crosscurve.data.rejection import read_reject_costs
 from crosscurve.data.table import Ints, Table
 from crosscurve.data.target import Target, guess_target, read_target, without_small_classes
 from crosscurve.errors import InputError
@@ -31,10 +32,14 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
     group = None if source.group is None else grid.find(source.group, "--group")
     if group is not None:
         unused[group] = "the group"
+    rejecting = None
+    if source.reject_column is not None:
+        rejecting = grid.find(source.reject_column, "--reject-column")
+        unused[rejecting] = "the cost of rejecting"
     if source.target is None:
         position = guess_target(reader, set(unused), notes)
     elif (position := grid.find(source.target, "--target")) in unused:
-        option = "--group" if position == group else "--drop"
+        option = {group: "--group", rejecting: "--reject-column"}.get(position, "--drop")
         raise InputError(f"Column '{grid.names[position]}' is in both --target and {option}.")
     if len(grid.names) - len(unused) < 2:
         raise InputError(f"{origin} has no column to learn from besides the target.")
@@ -59,6 +64,9 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
         tuple(feature.levels for feature in features if feature.column.kind == "categorical"),
         target.classes,
         groups,
+        reject_costs=None
+        if rejecting is None
+        else read_reject_costs(reader, rejecting, target.rows),
     )
     return table, Description(
         source=origin,

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -27,6 +30,12 @@ class Table:
     levels: tuple[tuple[str | None, ...], ...]  # a missing value is the level None
     classes: tuple[str, ...]
     groups: Ints | None = None  # (rows,) from 0 without gaps; a group is never split
+    # (rows, words): how often each word occurs in a row's text. The vocabulary is the whole
+    # table's, so a learner must use only the words that its training rows hold.
+    counts: "csr_array | None" = None
+    vocabulary: tuple[str, ...] = ()
+    unlabelled: "Table | None" = None  # rows without a class; their `labels` mean nothing
+    reject_costs: Floats | None = None  # (rows,): the cost of leaving each undecided
 
     def __post_init__(self) -> None:
         # Compiled code is specialised on type and layout, so allow one of each.
@@ -80,6 +89,7 @@ class Table:
             labels=self.labels,
             groups=groups,
             names=names,
+            reject_costs=np.empty(0) if self.reject_costs is None else self.reject_costs,
         )
 
     @classmethod
@@ -93,4 +103,5 @@ class Table:
                 tuple(map(tuple, names["levels"])),
                 tuple(names["classes"]),
                 stored["groups"] if stored["groups"].size else None,
+                reject_costs=stored["reject_costs"] if stored["reject_costs"].size else None,
             )

@@ -20,9 +20,10 @@ from crosscurve.engine.splits import Draw, Splitter
 from crosscurve.learners.base import (
     FAILED,
     UNUSABLE,
+    Batch,
     Fits,
     Flags,
-    learner_for,
+    fit_learner,
     log_probabilities,
     outputs,
 )
@@ -85,10 +86,9 @@ class Job:
         tallies = {name: Tally.empty(self, len(repeats)) for name in self.learners}
         for draw in self.splitter.draws(repeats):
             sizes = [self.schedule.sizes[step] for step in draw.steps]
+            batch = Batch(self.table, draw.orders, sizes, draw.seeds, draw.validation)
             for name, spec in self.learners.items():
-                fitted = learner_for(spec).fit_sizes(
-                    spec, self.table, draw.orders, sizes, draw.seeds
-                )
+                fitted = fit_learner(spec, batch)
                 for step, fits in zip(draw.steps, fitted, strict=True):
                     _record(self, draw, repeats, step, fits, tallies[name])
         return tallies
@@ -120,6 +120,7 @@ class Tally:
     sums: Floats
     # For each size, pieces of (rows, predicted classes, log-confidences, log-probabilities).
     kept: list[list[tuple[np.ndarray, ...]]]
+    edges: list[Ints]  # pieces of those at the largest size
     problem: str = ""
 
     @classmethod
@@ -130,6 +131,7 @@ class Tally:
             np.zeros((sizes, repeats), np.uint8),
             np.zeros((sizes, metrics + 2, job.unit_count)),
             [[] for _ in range(sizes)],
+            [np.empty((0, 3), np.int32)],
         )
 
     def add(self, block: "Tally", repeats: range) -> None:
@@ -138,6 +140,7 @@ class Tally:
         self.sums += block.sums
         for pieces, more in zip(self.kept, block.kept, strict=True):
             pieces += more
+        self.edges += block.edges
         self.problem = self.problem or block.problem
 
     def scores(self, job: Job) -> Scores:
@@ -156,6 +159,7 @@ class Tally:
             influence.astype(np.float32),
             self.status,
             self.problem,
+            np.concatenate(self.edges),
             *(np.concatenate(column) for column in zip(*pieces, strict=True)),
         )
 
@@ -165,6 +169,8 @@ def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: 
     status = tally.status[step]
     status[:] = fits.status
     tally.problem = tally.problem or fits.problem
+    if step == len(job.schedule.sizes) - 1:
+        tally.edges.append(fits.edges() + np.array([repeats.start, 0, 0], np.int32))
     _add_losses(
         scores,
         draw.places,

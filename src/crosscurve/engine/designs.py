@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -18,7 +18,7 @@ from crosscurve.config.simulation import (
 )
 from crosscurve.config.study import pairs
 from crosscurve.data.worlds import World, growing_world, world_from
-from crosscurve.engine.run import Progress
+from crosscurve.engine.experiment import Run
 from crosscurve.engine.schedule import doubling_sizes, scaled
 from crosscurve.engine.synthetic import SyntheticJob
 from crosscurve.engine.work import Runner
@@ -34,20 +34,12 @@ _MOST_ROWS_A_COLUMN, _MOST_CELLS = 200, 80_000_000
 Task = tuple[dict[str, Any], pd.DataFrame]
 
 
-@dataclass(frozen=True)
-class Run:
-    seed: int
-    repeats_scale: float
-    runner: Runner
-    progress: Progress
-
-    def job(self, spec: Simulation, world: World, sizes: tuple[int, ...]) -> SyntheticJob:
-        learners = applying(spec.learners, world.shape[0])
-        repeats = scaled(spec.repeats, self.repeats_scale)
-        return SyntheticJob(world, learners, sizes, repeats, self.seed)
+def _job(run: Run, spec: Simulation, world: World, sizes: tuple[int, ...]) -> SyntheticJob:
+    learners = applying(spec.learners, world.shape[0])
+    return SyntheticJob(world, learners, sizes, scaled(spec.repeats, run.repeats_scale), run.seed)
 
 
-def simulate(spec: Simulation, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+def fit(spec: Simulation, run: Run) -> dict[str, pd.DataFrame]:
     """A table of the tasks, and one of every fit."""
     designs: dict[type, Callable[[Any, Run], Iterator[Task]]] = {
         Regimes: _regimes,
@@ -58,7 +50,7 @@ def simulate(spec: Simulation, run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
     fits = pd.concat(
         (errors.assign(task=about["task"]) for about, errors in tasks), ignore_index=True
     )
-    return pd.DataFrame(about for about, _ in tasks), fits
+    return {"tasks": pd.DataFrame(about for about, _ in tasks), "fits": fits}
 
 
 def _about(task: str, world: World, **more: Any) -> dict[str, Any]:
@@ -77,7 +69,7 @@ def _regimes(spec: Regimes, run: Run) -> Iterator[Task]:
         }
     for number, (name, world_spec) in enumerate(worlds.items(), 1):
         world = world_from(world_spec)
-        job = run.job(spec, world, doubling_sizes(4, spec.largest))
+        job = _job(run, spec, world, doubling_sizes(4, spec.largest))
         if name in spec.worlds:
             rows = max(_LIMIT_ROWS, _LIMIT_ROWS_A_COLUMN * world_spec.dimension, 4 * spec.largest)
             limit = replace(job, sizes=(rows,), repeats=_LIMIT_REPEATS)
@@ -93,7 +85,7 @@ def _efron(spec: Efron, run: Run) -> Iterator[Task]:
     for number, distance in enumerate(spec.distances, 1):
         world = world_from(WorldSpec(dimension=spec.dimension, distance=distance))
         # The theorem is for random class counts.
-        job = replace(run.job(spec, world, spec.sizes), stratified=False)
+        job = replace(_job(run, spec, world, spec.sizes), stratified=False)
         yield _about(f"delta={distance:g}", world, delta=distance), job.errors(run.runner)
         run.progress(number / len(spec.distances))
 
@@ -106,7 +98,7 @@ def _sample_complexity(spec: SampleComplexity, run: Run) -> Iterator[Task]:
         enough: dict[str, float] = {}
         for dimension in spec.dimensions:
             world, parts = growing_world(design, classes, dimension, spec.distance), []
-            job = run.job(spec, world, ())
+            job = _job(run, spec, world, ())
             share = max(spec.dimensions[0] / dimension, _FEWEST_SHARE)
             for name, learner in job.learners.items():
                 alone = replace(job, learners={name: learner}, repeats=scaled(job.repeats, share))

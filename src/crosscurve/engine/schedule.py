@@ -52,7 +52,7 @@ def make_schedule(
     test = max(min(int(study.test * rows), MAX_TEST_ROWS), classes)
     if table.groups is not None:
         test = max(test, _typical_group(table, table.groups))
-    validation = 0 if paper else min(int(study.validation * rows), MAX_TEST_ROWS)
+    validation = 0 if paper else min(int(study.validation_share * rows), MAX_TEST_ROWS)
     spare = rows - test - validation
     if spare < classes:
         raise InputError(

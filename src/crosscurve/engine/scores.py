@@ -23,6 +23,7 @@ class Scores:
     influence: NDArray[np.float32]
     status: NDArray[np.uint8]  # (sizes, repeats)
     problem: str
+    edges: Ints  # rows of (repeat, parent, child), learned at the largest size
 
     # A sample of predictions, pooled over repeats. Empty for a learner without probabilities.
     size: Ints  # (predictions,)

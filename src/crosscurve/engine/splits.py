@@ -32,6 +32,7 @@ class Draw:
     scored: Rows
     places: Ints
     seeds: Seeds  # (repeats,), for learners that draw random numbers
+    validation: Ints | None = None  # (repeats, most rows), padded with −1
 
 
 class Splitter:
@@ -73,13 +74,17 @@ class Splitter:
         orders = np.empty((len(repeats), self.schedule.sizes[steps[-1]]), np.int32)
         test = np.zeros((len(repeats), self.schedule.test_rows), np.int32)
         counts = np.empty(len(repeats), np.int32)
+        validation = np.full((len(repeats), self.schedule.validation_rows), -1, np.int32)
         labels, classes = self.table.labels, len(self.table.classes)
         for r, seed in enumerate(self._seeds(repeats, _ROWS_STREAM)):
             parts = self._split(seed)
             counts[r] = _deal(labels, classes, parts, self.sequence, orders[r], test[r])
+            held = np.flatnonzero(parts == VALIDATION)
+            validation[r, : len(held)] = held
         places = np.tile(np.arange(test.shape[1], dtype=np.int32), (len(repeats), 1))
         seeds = self._seeds(repeats, _LEARNER_STREAM)
-        return Draw(steps, orders, test, counts, Rows.of(self.table, test), places, seeds)
+        scored = Rows.of(self.table, test)
+        return Draw(steps, orders, test, counts, scored, places, seeds, validation)
 
     def _paper(self, repeats: range, step: int) -> Draw:
         size = self.schedule.sizes[step]

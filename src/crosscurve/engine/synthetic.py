@@ -11,7 +11,7 @@ from crosscurve.config.learners import LearnerSpec
 from crosscurve.data.table import Floats, Table
 from crosscurve.data.worlds import World
 from crosscurve.engine.work import Runner
-from crosscurve.learners.base import FAILED, UNUSABLE, Fits, Rows, learner_for
+from crosscurve.learners.base import FAILED, UNUSABLE, Batch, Fits, Rows, fit_learner
 
 _BLOCK_CELLS, _BLOCK_REPEATS = 2_000_000, 25
 _TEST_ROWS = 20_000
@@ -51,7 +51,7 @@ class SyntheticJob:
         seeds = stream[repeats.start :].astype(np.uint32)
         status, errors = [], []
         for spec in self.learners.values():
-            for fits in learner_for(spec).fit_sizes(spec, table, orders, self.sizes, seeds):
+            for fits in fit_learner(spec, Batch(table, orders, self.sizes, seeds)):
                 errors.append(self._true_error(fits))
                 status.append(fits.status | np.where(np.isnan(errors[-1]), FAILED, 0))
         names = ["learner", "size", "repeat"]

@@ -1,14 +1,18 @@
 """What a learner is: a module with `fit_sizes`, which yields one batch of fits a size."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from importlib import import_module
-from typing import NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscurve.config.learners import LearnerSpec
+from crosscurve.config.spec import LearnerSpec
 from crosscurve.data.table import Floats, Ints, Table
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Flags = NDArray[np.uint8]
 Seeds = NDArray[np.uint32]
@@ -40,12 +44,15 @@ class Rows(NamedTuple):
 
     numeric: Floats  # (repeats or 1, numeric columns, rows)
     hot: Ints  # (repeats or 1, categorical columns, rows)
+    # A matrix (rows, words) for each entry of that axis; none if the table has no text.
+    counts: tuple["csr_array", ...] = ()
 
     @classmethod
     def of(cls, table: Table, rows: Ints) -> Self:
         return cls(
             np.ascontiguousarray(table.numeric[rows].transpose(0, 2, 1)),
             np.ascontiguousarray(table.hot[rows].transpose(0, 2, 1)),
+            () if table.counts is None else tuple(table.counts[own] for own in rows),
         )
 
 
@@ -68,20 +75,35 @@ class Fits:
         """Weights (repeats, outputs, numeric columns) and biases, if the scores are linear."""
         return None
 
+    def edges(self) -> Ints:
+        """The arcs that were learned among the columns, as rows of (repeat, parent, child).
 
-class Learner(Protocol):
-    def fit_sizes(
-        self, spec: LearnerSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-    ) -> Iterator[Fits]:
-        """For each size in rising order, fit the rows `orders[repeat, :size]` of every repeat.
-
-        Each training set holds every class. A batch is valid until the next is asked for.
+        Numeric columns are numbered first, then categorical ones; the class is −1.
         """
+        return np.empty((0, 3), np.int32)
 
 
-def learner_for(spec: LearnerSpec) -> Learner:
+@dataclass(frozen=True)
+class Batch:
+    """Nested training sets: the rows `orders[repeat, :size]` for each size in rising order.
+
+    Each training set holds every class.
+    """
+
+    table: Table
+    orders: Ints  # (repeats, largest size)
+    sizes: Sequence[int]
+    seeds: Seeds  # (repeats,), for learners that draw random numbers
+    # (repeats, most rows), never trained or tested on. Groups make them unequal: −1 is padding.
+    validation: Ints | None = None
+    # (repeats, classes): what a row of each class counts for in a discriminative learner's loss.
+    weights: Floats | None = None
+
+
+def fit_learner(spec: LearnerSpec, batch: Batch) -> Iterator[Fits]:
+    """The fits of each size. Each is valid until the next is asked for."""
     # Imported by name, so that a study depends on the code of its own learners alone.
-    return import_module(spec.module)
+    return import_module(spec.modules[0]).fit_sizes(spec, batch)
 
 
 def outputs(classes: int) -> int:

@@ -6,15 +6,15 @@ The result is a diagonal plus a multiple of each centred row's outer product, so
 than columns it is solved among the rows, by Woodbury's identity.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from crosscurve.compiled import kernel
 from crosscurve.config.learners import LdaSpec
-from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.algebra import add_scaled, by_key, factorise, inner, solve
-from crosscurve.learners.base import Fits, Seeds, outputs
+from crosscurve.learners.base import Batch, Fits, outputs
 from crosscurve.learners.design import ROUNDING, as_matrix, encode, store
 from crosscurve.learners.linear import LinearFits
 
@@ -23,9 +23,8 @@ FLOOR = 1e-9
 _LEDOIT_WOLF = -1.0
 
 
-def fit_sizes(
-    spec: LdaSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-) -> Iterator[Fits]:
+def fit_sizes(spec: LdaSpec, batch: Batch) -> Iterator[Fits]:
+    table, orders, sizes = batch.table, batch.orders, batch.sizes
     shrinkage = _LEDOIT_WOLF if spec.shrinkage == "ledoit-wolf" else float(spec.shrinkage)
     classes = len(table.classes)
     for size in sizes:

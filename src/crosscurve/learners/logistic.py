@@ -8,7 +8,7 @@ import numpy as np
 from crosscurve.compiled import kernel
 from crosscurve.config.learners import LogisticSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import CAPPED, SEPARATED, Fits, Flags, Rows, Seeds
+from crosscurve.learners.base import CAPPED, SEPARATED, Batch, Fits, Flags, Rows, Seeds
 from crosscurve.learners.design import encode, forward, store
 from crosscurve.learners.hyperplane import draw_separator, interpolate, signed_rows
 from crosscurve.learners.linear import LinearFits
@@ -33,9 +33,8 @@ class OneVsRest(Fits):
             return -np.logaddexp(0, -log_odds)
 
 
-def fit_sizes(
-    spec: LogisticSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-) -> Iterator[Fits]:
+def fit_sizes(spec: LogisticSpec, batch: Batch) -> Iterator[Fits]:
+    table, orders, sizes, seeds = batch.table, batch.orders, batch.sizes, batch.seeds
     if len(table.classes) == 2:
         return _binary_fits(spec, table, table.labels, orders, sizes, seeds)
     paths = [

@@ -1,18 +1,16 @@
 """The baseline: every row gets the class shares of the training subset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from crosscurve.config.learners import MajoritySpec
-from crosscurve.data.table import Ints, Table
-from crosscurve.learners.base import Fits, Seeds, as_outputs, outputs
+from crosscurve.learners.base import Batch, Fits, as_outputs, outputs
 from crosscurve.learners.linear import LinearFits
 
 
-def fit_sizes(
-    spec: MajoritySpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-) -> Iterator[Fits]:
+def fit_sizes(spec: MajoritySpec, batch: Batch) -> Iterator[Fits]:
+    table, orders, sizes = batch.table, batch.orders, batch.sizes
     classes = len(table.classes)
     labels = table.labels[orders]
     for size in sizes:

@@ -3,7 +3,7 @@
 A missing number, and a level that no training row had, is left out of the product.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from crosscurve.compiled import kernel, loop
 from crosscurve.config.learners import NaiveBayesSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import Fits, Rows, Seeds, as_outputs
+from crosscurve.learners.base import Batch, Fits, Rows, as_outputs
 from crosscurve.learners.linear import level_scores
 
 
@@ -50,12 +50,11 @@ class NaiveBayesFits(Fits):
         return as_outputs(2 * halves, axis=1), self.bias - as_outputs(offsets, axis=1)
 
 
-def fit_sizes(
-    spec: NaiveBayesSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-) -> Iterator[Fits]:
-    batch = (len(orders), len(table.classes))
-    seen, mean, squares = np.zeros((3, *batch, table.numeric.shape[1]))
-    sums = _Sums(np.zeros(batch), seen, mean, squares, np.zeros((*batch, table.offsets[-1])))
+def fit_sizes(spec: NaiveBayesSpec, batch: Batch) -> Iterator[Fits]:
+    table, orders, sizes = batch.table, batch.orders, batch.sizes
+    shape = (len(orders), len(table.classes))
+    seen, mean, squares = np.zeros((3, *shape, table.numeric.shape[1]))
+    sums = _Sums(np.zeros(shape), seen, mean, squares, np.zeros((*shape, table.offsets[-1])))
     for start, size in zip([0, *sizes], sizes, strict=False):
         _add_rows(table.numeric, table.hot, table.labels, orders, start, size, sums)
         yield NaiveBayesFits(

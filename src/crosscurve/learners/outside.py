@@ -1,7 +1,7 @@
 """Any scikit-learn classifier, fitted one repeat at a time on the same encoded columns."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import FAILED, WARNED, Fits, Rows, Seeds, as_outputs, outputs
+from crosscurve.learners.base import FAILED, WARNED, Batch, Fits, Rows, Seeds, as_outputs, outputs
 from crosscurve.learners.design import encode
 
 
-def fit_sizes(
-    spec: OutsideSpec, table: Table, orders: Ints, sizes: Sequence[int], seeds: Seeds
-) -> Iterator[Fits]:
+def fit_sizes(spec: OutsideSpec, batch: Batch) -> Iterator[Fits]:
+    table, orders, sizes, seeds = batch.table, batch.orders, batch.sizes, batch.seeds
     return (OutsideFits(spec, table, orders[:, :size], seeds) for size in sizes)
 
 
@@ -33,7 +32,7 @@ class OutsideFits(Fits):
         classes, count = len(self.training.classes), rows.hot.shape[2]
         scores = np.zeros((len(self.orders), outputs(classes), count))
         for repeat in range(len(scores)):
-            numeric, hot = (columns[repeat % len(columns)].T for columns in rows)
+            numeric, hot = (columns[repeat % len(columns)].T for columns in rows[:2])
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 try:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from crosscurve.config.params import Params
+from crosscurve.report import chapters
 from crosscurve.report.blocks import Block
-from crosscurve.report.scope import SimulationScope, StudyScope
+from crosscurve.report.scope import ExperimentScope, StudyScope
 from crosscurve.report.sections import (
     calibration,
     fits,
@@ -24,15 +25,18 @@ from crosscurve.report.sections import (
 def article(
     studies: list[StudyScope],
     params: Params | None = None,
-    simulations: Sequence[SimulationScope] = (),
+    experiments: Sequence[ExperimentScope] = (),
 ) -> Iterator[Block]:
     """One table's results read as advice to its owner; those of more, as a study of studies."""
     only = studies[0].tasks[0] if sum(len(study.tasks) for study in studies) == 1 else None
     notes = setup.departures(params) if params else []
+    later = [s for s in (*([] if only else studies), *experiments) if chapters.has_chapter(s)]
+    simulations = [study for study in experiments if not chapters.has_chapter(study)]
+    studies = [study for study in studies if only or not chapters.has_chapter(study)]
     if only:
         yield table.opening(only, notes)
         yield from table.cautions(only)
-    else:
+    elif studies or simulations:
         yield opening.opening(studies, list(simulations), notes)
     yield from primer.blocks()
     for study in studies:
@@ -45,5 +49,8 @@ def article(
     if studies:
         yield from forecast.blocks(studies)
         yield from calibration.blocks(studies)
+    if only:
+        yield from chapters.blocks_of_one(studies[0])
+    yield from chapters.blocks(later)
     if only:
         yield from reading.of_task(only)

@@ -64,6 +64,7 @@ def table_files(results: Results) -> dict[str, str]:
         for column in task.data.columns
     )
     tables = results.tables | ({"columns": columns} if results.tasks else {})
+    tables.pop("tracked", None)  # It repeats figures of the others.
     if "rows_needed" in tables:
         short = ["design", "classes", "learner", "dimension", "size"]
         tables["sample_complexity"] = tables["rows_needed"][short]

@@ -15,6 +15,11 @@ GUIDE = Style("#8c959f", width=1)
 _OWN: dict[tuple[str, Family], str] = {
     ("naive_bayes", "generative"): "#d55e00",
     ("lda", "generative"): "#e69f00",
+    ("qda", "generative"): "#aa3377",
+    ("multinomial_nb", "generative"): "#d55e00",
+    ("tan", "generative"): "#994455",
+    ("hmm", "generative"): "#d55e00",
+    ("crf", "discriminative"): "#0072b2",
     ("logistic", "discriminative"): "#0072b2",
     ("softmax", "discriminative"): "#009e73",
     ("majority", "baseline"): "#8c8c8c",

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from crosscurve.analysis.results import LearnerInfo, Results, TaskResult
-from crosscurve.config.simulation import Simulation
+from crosscurve.config.experiment import Experiment
 from crosscurve.config.study import Protocol
 from crosscurve.report.chart import Style
 from crosscurve.report.palette import styles
@@ -128,9 +128,9 @@ class StudyScope:
 
 
 @dataclass
-class SimulationScope:
+class ExperimentScope:
     name: str
-    spec: Simulation
+    spec: Any  # the `Experiment` of its kind
     finder: Finder
 
     def table(self, name: str, **equal: object) -> pd.DataFrame:
@@ -138,13 +138,13 @@ class SimulationScope:
 
     @cached_property
     def styles(self) -> dict[str, Style]:
-        own = [(name, spec.family) for name, spec in self.spec.learners.items()]
+        own = [(name, spec.family) for name, spec in self.spec.specs.items()]
         return {name: style for (name, _), style in styles(own).items()}
 
 
-def simulations_of(results: Results, specs: dict[str, Simulation]) -> list[SimulationScope]:
+def experiments_of(results: Results, specs: dict[str, Experiment]) -> list[ExperimentScope]:
     finder = Finder(results)
-    return [SimulationScope(name, spec, finder) for name, spec in specs.items()]
+    return [ExperimentScope(name, spec, finder) for name, spec in specs.items()]
 
 
 def studies_of(results: Results) -> list[StudyScope]:

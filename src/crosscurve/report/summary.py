@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from crosscurve.analysis.backtest import Record
-from crosscurve.analysis.finals import simulation_finals
 from crosscurve.report import answer
 from crosscurve.report.files import plain
-from crosscurve.report.scope import SimulationScope, StudyScope, TaskScope
+from crosscurve.report.scope import ExperimentScope, StudyScope, TaskScope
 from crosscurve.report.tally import agreement, outcomes
 
 FORMAT = 1
@@ -83,11 +82,14 @@ def study_metrics(study: StudyScope) -> dict[str, Any]:
     }
 
 
-def simulation_metrics(study: SimulationScope) -> dict[str, Any]:
+def experiment_metrics(study: ExperimentScope) -> dict[str, Any]:
     """Task → learner → final figures."""
     metrics: dict[str, Any] = {}
-    for (task, learner), finals in simulation_finals(
-        study.finder.results.tables, study.name
-    ).items():
-        metrics.setdefault(task, {})[learner] = finals
+    tables = study.finder.results.tables
+    # Later rows win: those of the largest size.
+    for table, name, value in (("curves", "metric", "mean"), ("tracked", "name", "value")):
+        for row in study.table(table).to_dict("records") if table in tables else ():
+            if pd.isna(row.get("step")):
+                own = metrics.setdefault(row["task"], {}).setdefault(row["learner"], {})
+                own[row[name]] = row[value]
     return metrics

@@ -19,7 +19,17 @@ METRIC_NAMES = {
 SHARES = ("error", "balanced_error", "ece")
 _LEARNER_NAMES = {
     "naive_bayes": "naive Bayes",
+    "multinomial_nb": "multinomial naive Bayes",
+    "bernoulli_nb": "Bernoulli naive Bayes",
     "lda": "LDA",
+    "qda": "QDA",
+    "tan": "TAN",
+    "bayes_net": "the Bayesian network",
+    "hmm": "the HMM",
+    "crf": "the CRF",
+    "perceptron": "the perceptron",
+    "linear_svm": "the linear SVM",
+    "softmax_gd": "softmax by gradient descent",
     "logistic": "logistic regression",
     "softmax": "softmax regression",
     "majority": "the majority class",

@@ -6,16 +6,16 @@ from crosscurve.config.params import Params
 from crosscurve.stages import paths
 from crosscurve.stages.inputs import Stage, require_planned
 
-# A simulation has no table to split and keeps no predictions.
-_SIMULATED = {"curves": "simulate", "analysis": "theory"}
+# A study with a kind reads its own files and keeps its own predictions.
+_EXPERIMENT = {"curves": "experiment", "analysis": "experiment_analysis"}
 
 
 def stage_module(params: Params, stage: Stage, name: str) -> str | None:
     """None where a study gives the stage nothing to do."""
     if name in params.active_studies:
         return f"crosscurve.stages.{stage}"
-    if name in params.active_simulations and stage in _SIMULATED:
-        return f"crosscurve.stages.{_SIMULATED[stage]}"
+    if name in params.active_experiments and stage in _EXPERIMENT:
+        return f"crosscurve.stages.{_EXPERIMENT[stage]}"
     return None
 
 

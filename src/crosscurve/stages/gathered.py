@@ -12,5 +12,5 @@ def gather(params: Params) -> Results:
         for study in params.active_studies
         for stage in ("analysis", "calibration")
     ]
-    folders += [paths.output("analysis", study) for study in params.active_simulations]
+    folders += [paths.output("analysis", study) for study in params.active_experiments]
     return Results.join(map(Results.load, folders))

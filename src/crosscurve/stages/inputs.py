@@ -15,8 +15,12 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
     common = {"seed": params.seed, "repeats_scale": params.repeats_scale}
-    if name in params.active_simulations and stage in ("curves", "analysis"):
-        return common | params.studies[name].model_dump(mode="json")
+    if (spec := params.active_experiments.get(name)) and stage in ("curves", "analysis"):
+        fitting = stage == "curves"
+        files = spec.files if fitting else spec.analysis_files
+        hashes = {key: _hash(file, f"studies.{name}.{key}") for key, file in files.items()}
+        unread = set(spec.unfitted) if fitting else None
+        return common | spec.model_dump(mode="json", exclude=unread) | {"data": hashes}
     if name not in params.active_studies:
         return {}
     study = params.active_studies[name]
@@ -34,8 +38,8 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
         applies = sorted({str(s.only) for s in study.learners.values() if s.family != "baseline"})
         return (
             common
-            | keys("protocol", "sizes", "repeats", "test", "validation")
-            | {"tasks": tasks, "for": applies}
+            | keys("protocol", "sizes", "repeats", "test")
+            | {"validation": study.validation_share, "tasks": tasks, "for": applies}
         )
     if stage == "curves":
         return keys("learners", "metrics")

@@ -6,11 +6,12 @@ when something that it reads or runs has changed.
 
 import json
 from hashlib import sha256
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from crosscurve.config.learners import OutsideSpec
+from crosscurve.config.experiment import Experiment, learner_modules
 from crosscurve.config.params import Params
 from crosscurve.errors import InputError
 from crosscurve.stages import paths
@@ -39,6 +40,11 @@ def run(params: Params) -> None:
             _try_tasks(params, name)
         if study.reference and paths.plan("analysis", name) in changed:
             _try_reference(name, Path(study.reference))
+    for name, spec in params.active_experiments.items():
+        if spec.files and paths.plan("curves", name) in changed:
+            _try_files(name, spec, spec.fitting)
+        if spec.analysis_files and paths.plan("analysis", name) in changed:
+            _try_files(name, spec, spec.analysing)
     for path, text in changed.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text)
@@ -57,6 +63,13 @@ def _try_tasks(params: Params, name: str) -> None:
         pass
 
 
+def _try_files(name: str, spec: Experiment, module: str) -> None:
+    try:
+        import_module(module).check(spec)
+    except InputError as error:
+        raise InputError(f"studies.{name}: {error}") from None
+
+
 def _try_reference(name: str, reference: Path) -> None:
     from crosscurve.analysis.replication import read_published
 
@@ -69,16 +82,17 @@ def _try_reference(name: str, reference: Path) -> None:
 def _study_plan(params: Params, stage: Stage, name: str) -> dict[str, Any]:
     code = {}
     if module := stage_module(params, stage, name):
-        # Learners are imported by name, so following imports would not find them.
-        learners = _learner_modules(params, name) if stage == "curves" else []
-        code = code_hash([module, *learners], skip=_BYSTANDERS)
+        code = code_hash([module, *_named_modules(params, stage, name)], skip=_BYSTANDERS)
     return {"inputs": inputs(params, stage, name), "code": code}
 
 
-def _learner_modules(params: Params, name: str) -> list[str]:
-    specs = (params.active_studies.get(name) or params.active_simulations[name]).learners.values()
-    outside = [spec.model.rpartition(".")[0] for spec in specs if isinstance(spec, OutsideSpec)]
-    return [spec.module for spec in specs] + outside
+def _named_modules(params: Params, stage: Stage, name: str) -> list[str]:
+    """Those that a stage imports by name, where following imports would not find them."""
+    if spec := params.active_experiments.get(name):
+        return (
+            [spec.fitting, *learner_modules(spec.specs)] if stage == "curves" else [spec.analysing]
+        )
+    return learner_modules(params.active_studies[name].learners) if stage == "curves" else []
 
 
 def _report_plan(params: Params) -> dict[str, Any]:

@@ -1,28 +1,30 @@
 """The report as a page and as Markdown, with its figures, tables and metrics."""
 
+import pandas as pd
+
 from crosscurve.config.params import Params
 from crosscurve.report import files
 from crosscurve.report.article import article
 from crosscurve.report.page import Page
-from crosscurve.report.scope import simulations_of, studies_of
-from crosscurve.report.summary import simulation_metrics, study_metrics
+from crosscurve.report.scope import experiments_of, studies_of
+from crosscurve.report.summary import experiment_metrics, study_metrics
 from crosscurve.stages import paths
 from crosscurve.stages.gathered import gather
+
+_PLOTTED = ["study", "task", "learner", "size", "mean"]
 
 
 def run(params: Params) -> None:
     results = gather(params)
     studies = studies_of(results)
-    simulations = simulations_of(results, params.active_simulations)
-    page = Page(params.report.title, list(article(studies, params, simulations)))
-    curves = results.tables["curves"]
+    experiments = experiments_of(results, params.active_experiments)
+    page = Page(params.report.title, list(article(studies, params, experiments)))
+    curves = results.tables.get("curves", pd.DataFrame(columns=[*_PLOTTED, "metric"]))
     # A panel for each synthetic world would bury those of the tables.
-    plotted = curves["study"].isin(params.active_studies or params.active_simulations)
-    errors = curves.loc[
-        plotted & (curves["metric"] == "error"), ["study", "task", "learner", "size", "mean"]
-    ]
+    plotted = curves["study"].isin(params.active_studies or params.active_experiments)
+    errors = curves.loc[plotted & (curves["metric"] == "error"), _PLOTTED]
     metrics = {study.name: study_metrics(study) for study in studies}
-    metrics |= {study.name: simulation_metrics(study) for study in simulations}
+    metrics |= {study.name: experiment_metrics(study) for study in experiments}
     written = {
         "report.html": page.html(),
         "report.md": page.markdown(),

@@ -22,7 +22,7 @@ def run(params: Params) -> None:
                 title=params.report.title,
                 report=report,
                 settings=settings,
-                simulations=params.active_simulations,
+                experiments=params.active_experiments,
             )
         )
     except TrackingError as error:

@@ -24,7 +24,7 @@ Pair = dict[str, Any]  # a row of the comparisons
 
 _CROSSOVER = ("crossover", "crossover_low", "crossover_high")
 # MLflow cannot overwrite these, so other values in them are another setting.
-_FIXED_TABLES = ("curves", "comparisons", "fits", "published")
+_FIXED_TABLES = ("curves", "comparisons", "fits", "published", "tracked")
 _DRAWN = ("reliability", "isotonic")
 _LONGEST_VALUE = 6000
 
@@ -142,7 +142,7 @@ def _learner_record(
 def curves_and_finals(own: dict[str, Columns]) -> tuple[dict[str, Series], dict[str, Any]]:
     """One learner's curves, and its final figures."""
     curves: dict[str, Series] = {}
-    finals = _fit_counts(own["fits"])
+    finals = _fit_counts(own["fits"]) if "fits" in own else {}
     # A learner whose every fit failed has no curves.
     for metric in dict.fromkeys(own["curves"]["metric"]) if "curves" in own else ():
         chosen = own["curves"]["metric"] == metric
@@ -155,6 +155,12 @@ def curves_and_finals(own: dict[str, Columns]) -> tuple[dict[str, Series], dict[
     if points := own.get("published"):
         curves["published_error"] = _series(points, "published")
         finals["published_distance"] = np.abs(points["mean"] - points["published"]).mean()
+    if more := own.get("tracked"):
+        for name, step, value in zip(more["name"], more["step"], more["value"], strict=True):
+            if pd.isna(step):
+                finals[name] = value
+            else:
+                curves.setdefault(name, {})[step] = value
     return curves, finals
 
 

@@ -20,7 +20,7 @@ from crosscurve.tracking.location import (
 
 if TYPE_CHECKING:
     from crosscurve.analysis.results import Results
-    from crosscurve.config.simulation import Simulation
+    from crosscurve.config.experiment import Experiment
     from crosscurve.tracking.records import Record
     from crosscurve.tracking.store import Store
 
@@ -33,20 +33,20 @@ def log_results(
     title: str,
     report: Path,
     settings: dict[str, Any],
-    simulations: "dict[str, Simulation] | None" = None,
+    experiments: "dict[str, Experiment] | None" = None,
 ) -> str:
     """Log a run for each study, task and learner, and one that holds the report.
 
     Runs that are there already are kept, and given a changed report or calibration. `settings` is
     whatever identifies the setting beyond the results. Returns a line that says what was done.
     """
+    from crosscurve.tracking.experiments import experiment_records
     from crosscurve.tracking.records import learner_records, setting_id, summary_record
-    from crosscurve.tracking.simulated import simulation_records
 
     # The summary goes last: it tops the list of runs, and shows that the setting is complete.
     records = [
         *learner_records(results, settings),
-        *simulation_records(results, simulations or {}, settings),
+        *experiment_records(results, experiments or {}, settings),
         summary_record(results, settings, title, report),
     ]
     location = Location.from_environment()

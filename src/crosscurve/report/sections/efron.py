@@ -12,21 +12,21 @@ from crosscurve.config.study import pairs
 from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, View
 from crosscurve.report.chart import Chart, Mark, Panel, Style, value_axis
 from crosscurve.report.palette import INK, MUTED
-from crosscurve.report.scope import SimulationScope
+from crosscurve.report.scope import ExperimentScope
 from crosscurve.report.words import learner_name, number, with_interval
 
 
-def at_largest(study: SimulationScope, spec: Efron) -> pd.DataFrame:
+def at_largest(study: ExperimentScope, spec: Efron) -> pd.DataFrame:
     return study.table("efficiency", size=spec.sizes[-1])
 
 
-def finding(study: SimulationScope, spec: Efron) -> str:
+def finding(study: ExperimentScope, spec: Efron) -> str:
     rows = at_largest(study, spec)
     worst = (rows["measured"] - rows["theory"]).abs().max()
     return f"Efron’s efficiency is matched to within {number(worst, '.3f')}."
 
 
-def blocks(study: SimulationScope, spec: Efron) -> Iterator[Block]:
+def blocks(study: ExperimentScope, spec: Efron) -> Iterator[Block]:
     generative, discriminative = map(learner_name, pairs(applying(spec.learners, 2))[0])
     rows = at_largest(study, spec)
     last = rows.iloc[-1]

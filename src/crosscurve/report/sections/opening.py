@@ -7,7 +7,7 @@ from crosscurve.report import answer
 from crosscurve.report.blocks import Figure, Opening, Paragraph, View, figures_in
 from crosscurve.report.chart import Chart, Panel, size_axis, value_axis
 from crosscurve.report.curves import curve_panel, published_panel
-from crosscurve.report.scope import SimulationScope, StudyScope, TaskScope
+from crosscurve.report.scope import ExperimentScope, StudyScope, TaskScope
 from crosscurve.report.sections import calibration, head_start, replication, setup, theory, verdicts
 from crosscurve.report.tally import outcomes
 from crosscurve.report.words import counted
@@ -16,7 +16,7 @@ _MOST_PANELS = 2
 
 
 def opening(
-    studies: list[StudyScope], simulations: list[SimulationScope], notes: list[str]
+    studies: list[StudyScope], simulations: list[ExperimentScope], notes: list[str]
 ) -> Opening:
     counts = [s.table("fits") for s in studies] + [s.table("fits") for s in simulations]
     fits, tasks = sum(t["fits"].sum() for t in counts), sum(t["task"].nunique() for t in counts)

@@ -11,7 +11,7 @@ from crosscurve.report import answer
 from crosscurve.report.blocks import Block, Figure, Heading, Paragraph, Table, View
 from crosscurve.report.chart import Chart, Mark, Panel, Style, size_axis, value_axis
 from crosscurve.report.palette import INK
-from crosscurve.report.scope import SimulationScope
+from crosscurve.report.scope import ExperimentScope
 from crosscurve.report.tally import OUTCOMES, established
 from crosscurve.report.words import (
     capital,
@@ -30,14 +30,14 @@ _BAYES = Style(INK, width=1.2)
 _GREYS = ("#b6bcc4", "#8c959f", "#57606a", INK)
 
 
-def finding(study: SimulationScope, spec: Regimes) -> str:
+def finding(study: ExperimentScope, spec: Regimes) -> str:
     rows = _first_pair(study)
     both = sum(established(row) == "two_regimes" for row in rows.to_dict("records"))
     pair = pair_name(*rows[["generative", "discriminative"]].iloc[0])
     return f"{capital(pair)} shows both regimes in {both} of {counted(len(rows), 'world')}."
 
 
-def blocks(study: SimulationScope, spec: Regimes) -> Iterator[Block]:
+def blocks(study: ExperimentScope, spec: Regimes) -> Iterator[Block]:
     yield Heading("Two regimes, and when they fail", 3)
     yield Paragraph(
         "A learner’s error is the Bayes error, which nothing can avoid, plus an approximation "
@@ -83,7 +83,7 @@ def blocks(study: SimulationScope, spec: Regimes) -> Iterator[Block]:
         yield from _map(study, spec)
 
 
-def _first_pair(study: SimulationScope) -> pd.DataFrame:
+def _first_pair(study: ExperimentScope) -> pd.DataFrame:
     first = study.table("regimes").iloc[0]
     return study.table("regimes", **first[["generative", "discriminative"]])
 
@@ -96,7 +96,7 @@ def _described(world: WorldSpec) -> str:
     return f"{world.dimension} Gaussian columns, {related}{spread}"
 
 
-def _story(study: SimulationScope, world: str) -> str:
+def _story(study: ExperimentScope, world: str) -> str:
     gaps = study.table("excess", task=world).groupby("learner", sort=False)["approximation"].first()
     right = [learner_name(str(name)) for name, gap in gaps.items() if gap < RIGHT]
     wrong = [f"{learner_name(str(n))} by {points(gap)}" for n, gap in gaps.items() if gap >= RIGHT]
@@ -112,7 +112,7 @@ def _story(study: SimulationScope, world: str) -> str:
     )
 
 
-def _panel(study: SimulationScope, world: str, largest: int) -> Panel:
+def _panel(study: ExperimentScope, world: str, largest: int) -> Panel:
     excess = study.table("excess", task=world)
     x = size_axis(excess["size"])
     ends, marks = (x.low, x.high), []
@@ -129,7 +129,7 @@ def _panel(study: SimulationScope, world: str, largest: int) -> Panel:
     return Panel(world, x, value_axis("Error", marks, "percent"), marks)
 
 
-def _map(study: SimulationScope, spec: Regimes) -> Iterator[Block]:
+def _map(study: ExperimentScope, spec: Regimes) -> Iterator[Block]:
     rows = _first_pair(study)
     rows = rows[~rows["task"].isin(spec.worlds)]
     generative, discriminative = map(learner_name, rows[["generative", "discriminative"]].iloc[0])

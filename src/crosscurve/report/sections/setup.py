@@ -17,7 +17,7 @@ def departures(params: Params) -> list[str]:
             f"This is a quick run, with {100 * params.repeats_scale:g}% of the usual repeats: "
             "curves are rougher and verdicts rarer than in a full one."
         )
-    active = {*params.active_studies, *params.active_simulations}
+    active = {*params.active_studies, *params.active_experiments}
     off = [f"the study {name}" for name in params.studies if name not in active]
     off += [
         f"the task “{task}” of {name}"

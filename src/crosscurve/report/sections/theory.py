@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from crosscurve.report.blocks import Block, Caution, Heading, Paragraph
-from crosscurve.report.scope import SimulationScope
+from crosscurve.report.scope import ExperimentScope
 from crosscurve.report.sections import efron, fits, growth, regimes
 from crosscurve.report.words import learner_name, listed
 
 _SECTIONS = {"regimes": regimes, "sample_complexity": growth, "efron": efron}
 
 
-def _lost(study: SimulationScope) -> str | None:
+def _lost(study: ExperimentScope) -> str | None:
     """A sentence, if some learner has no mean at some size."""
     counts = study.table("fits")
     empty = counts[counts["fits"] - counts["failed"] - counts["unconverged"] < 2]
@@ -24,7 +24,7 @@ def _lost(study: SimulationScope) -> str | None:
     )
 
 
-def findings(studies: list[SimulationScope]) -> Iterator[Paragraph]:
+def findings(studies: list[ExperimentScope]) -> Iterator[Paragraph]:
     if studies:
         said = (
             _lost(study) or _SECTIONS[study.spec.kind].finding(study, study.spec)
@@ -33,7 +33,7 @@ def findings(studies: list[SimulationScope]) -> Iterator[Paragraph]:
         yield Paragraph(" ".join(said), "Where the truth is known.")
 
 
-def blocks(studies: list[SimulationScope]) -> Iterator[Block]:
+def blocks(studies: list[ExperimentScope]) -> Iterator[Block]:
     if not studies:
         return
     yield Heading("Where the truth is known", menu="Theory")

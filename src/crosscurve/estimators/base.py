@@ -1,4 +1,4 @@
-"""The learners as scikit-learn estimators: each is the batch of one."""
+"""What all estimators share."""
 
 import warnings
 from collections.abc import Sequence
@@ -21,8 +21,9 @@ from crosscurve.learners.base import (
     PARTLY_SEPARATED,
     SEPARATED,
     UNCONVERGED,
+    Batch,
     Rows,
-    learner_for,
+    fit_learner,
     log_probabilities,
 )
 
@@ -33,7 +34,7 @@ class SeparationWarning(UserWarning):
     """The training rows are separable, so no maximum-likelihood fit exists."""
 
 
-class _Estimator(ClassifierMixin, BaseEstimator):
+class Estimator(ClassifierMixin, BaseEstimator):
     """Numbers may be missing. Columns in `categorical`, and a frame's text, are categories."""
 
     _model: ClassVar[str]
@@ -65,7 +66,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         order = np.arange(len(table), dtype=np.int32)[None]
         random = check_random_state(getattr(self, "random_state", 0))
         seeds = random.randint(2**31, size=1).astype(np.uint32)
-        self._fits = next(learner_for(spec).fit_sizes(spec, table, order, [len(table)], seeds))
+        self._fits = next(fit_learner(spec, Batch(table, order, [len(table)], seeds)))
         self._report(int(self._fits.status[0]))
         return self
 
@@ -145,76 +146,3 @@ def _keys(column: np.ndarray) -> pd.Index:
     cells = column.astype(object)
     cells[pd.isna(column)] = None
     return pd.Index(cells, dtype=object)
-
-
-class NaiveBayes(_Estimator):
-    """Gaussian and categorical naive Bayes. docs/learners.md explains the options."""
-
-    _model = "naive_bayes"
-
-    def __init__(
-        self,
-        *,
-        variance: str = "per_class",
-        epsilon: float = 1e-9,
-        smoothing: float = 1.0,
-        priors: str = "observed",
-        scale: bool = True,
-        categorical: Columns = None,
-    ) -> None:
-        self.variance, self.epsilon, self.smoothing = variance, epsilon, smoothing
-        self.priors, self.scale, self.categorical = priors, scale, categorical
-
-
-class LDA(_Estimator):
-    """Linear discriminant analysis. docs/learners.md explains the options."""
-
-    _model = "lda"
-
-    def __init__(
-        self,
-        *,
-        shrinkage: str | float | None = "ledoit-wolf",
-        scale: bool = True,
-        categorical: Columns = None,
-    ) -> None:
-        self.shrinkage, self.scale, self.categorical = shrinkage, scale, categorical
-
-
-class Softmax(_Estimator):
-    """Softmax regression. docs/learners.md explains the options."""
-
-    _model = "softmax"
-
-    def __init__(
-        self,
-        *,
-        penalty: float | str | None = 1.0,
-        tolerance: float = 1e-4,
-        max_iterations: int = 1000,
-        scale: bool = True,
-        categorical: Columns = None,
-    ) -> None:
-        self.penalty, self.tolerance, self.max_iterations = penalty, tolerance, max_iterations
-        self.scale, self.categorical = scale, categorical
-
-
-class Logistic(_Estimator):
-    """Logistic regression, one against the rest. docs/learners.md explains the options."""
-
-    _model = "logistic"
-
-    def __init__(
-        self,
-        *,
-        penalty: float | str | None = 1.0,
-        separation: str = "ridge",
-        tolerance: float = 1e-4,
-        max_iterations: int = 1000,
-        scale: bool = True,
-        categorical: Columns = None,
-        random_state: Any = None,
-    ) -> None:
-        self.penalty, self.separation, self.tolerance = penalty, separation, tolerance
-        self.max_iterations, self.scale, self.categorical = max_iterations, scale, categorical
-        self.random_state = random_state

@@ -1,0 +1,1 @@
+"""The options of each model, a family a file."""

@@ -1,0 +1,63 @@
+"""The options of the discriminative linear models."""
+
+import math
+from numbers import Real
+from typing import Any, Literal, Self
+
+from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
+
+from crosscurve.config.spec import Family, LearnerSpec
+
+
+class SoftmaxSpec(LearnerSpec):
+    module = "crosscurve.learners.softmax"
+
+    family: Family = "discriminative"
+    penalty: float | Literal["cv"] = 1.0
+    tolerance: PositiveFloat = 1e-4
+    max_iterations: PositiveInt = 1000
+    # Add a term for each pair of columns that this network links.
+    interactions: Literal["tan", "bayes_net"] | None = None
+
+    @property
+    def reads_text(self) -> bool:
+        return True
+
+    @field_validator("penalty", mode="before")
+    @classmethod
+    def _known_penalty(cls, value: Any) -> Any:
+        if value in (None, "none"):
+            return 0.0
+        if value == "cv" or (isinstance(value, Real) and 0 <= float(value) < math.inf):
+            return value
+        raise ValueError(f"should be a number from 0 up, none or cv, not {value!r}")
+
+
+class LogisticSpec(SoftmaxSpec):
+    module = "crosscurve.learners.logistic"
+
+    separation: Literal["ridge", "random"] = "ridge"
+
+    @model_validator(mode="after")
+    def _random_needs_no_penalty(self) -> Self:
+        if self.separation == "random" and self.penalty != 0:
+            raise ValueError("'separation: random' needs 'penalty: 0'; with a penalty use 'ridge'")
+        return self
+
+
+class PerceptronSpec(LearnerSpec):
+    module = "crosscurve.learners.perceptron"
+
+    family: Family = "discriminative"
+
+
+class LinearSvmSpec(LearnerSpec):
+    module = "crosscurve.learners.svm"
+
+    family: Family = "discriminative"
+
+
+class DescentSpec(LearnerSpec):
+    module = "crosscurve.learners.descent"
+
+    family: Family = "discriminative"

@@ -1,0 +1,33 @@
+"""The options of naive Bayes."""
+
+from typing import Literal
+
+from pydantic import PositiveFloat
+
+from crosscurve.config.spec import Family, LearnerSpec
+
+
+class NaiveBayesSpec(LearnerSpec):
+    module = "crosscurve.learners.naive_bayes"
+
+    family: Family = "generative"
+    variance: Literal["per_class", "shared"] = "per_class"
+    epsilon: PositiveFloat = 1e-9
+    smoothing: PositiveFloat = 1.0
+    priors: Literal["observed", "equal", "paper"] = "observed"
+    levels: Literal["seen", "all"] = "seen"
+    # The model of a text's words: how often each occurs, or whether it does.
+    words: Literal["multinomial", "bernoulli"] = "multinomial"
+    unlabelled: Literal["em"] | None = None
+
+    @property
+    def reads_text(self) -> bool:
+        return True
+
+
+class MultinomialSpec(NaiveBayesSpec):
+    words: Literal["multinomial"] = "multinomial"
+
+
+class BernoulliSpec(NaiveBayesSpec):
+    words: Literal["bernoulli"] = "bernoulli"

@@ -1,0 +1,75 @@
+"""What any learner may be told."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import model_validator
+
+from crosscurve.config.base import Block
+from crosscurve.config.features import FeatureMap
+
+Family = Literal["generative", "discriminative", "baseline"]
+Recalibration = Literal["temperature", "platt", "isotonic"]
+Balance = Literal["weights", "resample"]
+
+# Options that wrap a model, outermost first, and the module of `learners` that does each.
+WRAPPERS = {
+    "recalibrate": "recalibration",
+    "balance": "balance",
+    "indicators": "indicators",
+    "interactions": "interactions",
+    "features": "features",
+    "unlabelled": "unlabelled",
+}
+
+
+class LearnerSpec(Block):
+    module: ClassVar[str]  # holds the model's `fit_sizes`
+
+    model: str
+    family: Family
+    # Pair with this learner alone, not with all of the other family.
+    opponent: str | None = None
+    only: Literal["binary", "multiclass"] | None = None
+    # Standardise numeric columns from the training subset.
+    scale: bool = True
+
+    recalibrate: Recalibration | None = None
+    balance: Balance | None = None
+    # Add a column that says whether each number was missing.
+    indicators: bool = False
+    features: FeatureMap | None = None
+
+    @model_validator(mode="after")
+    def _corrects_once(self) -> Self:
+        if self.balance and self.recalibrate:
+            raise ValueError(
+                "'recalibrate' would undo 'balance', since the validation rows keep the table's "
+                "class shares. Keep one, and use costs to favour a rare class"
+            )
+        return self
+
+    @property
+    def modules(self) -> list[str]:
+        """All that fit this learner, outermost first."""
+        used = (name for key, name in WRAPPERS.items() if getattr(self, key, None))
+        return [*(f"crosscurve.learners.{name}" for name in used), self.module]
+
+    def without(self, wrapper: str) -> Self:
+        """The learner inside a wrapper."""
+        return self.model_copy(update={wrapper: type(self).model_fields[wrapper].default})
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.recalibrate is not None
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether it learns from text columns; the others leave them out."""
+        return False
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What shapes its fits, less the wrappers that it does not use."""
+        unused = {key for key in WRAPPERS if not getattr(self, key, None)}
+        placing = {"model", "family", "only", "opponent"}
+        return self.model_dump(mode="json", exclude=unused | placing)

@@ -1,0 +1,1 @@
+"""The learners as scikit-learn estimators: each is the batch of one."""

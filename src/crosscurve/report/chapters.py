@@ -1,0 +1,76 @@
+"""The report's later chapters, and which studies each of their sections presents.
+
+A section is a module with `blocks(study)` and `finding(study)`, a sentence. That of a `kind` has
+the kind's name. One that presents studies of tables says which with `claims(study)`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+from crosscurve.report.blocks import Block, Heading, Paragraph
+from crosscurve.report.scope import ExperimentScope, StudyScope
+
+Scope = StudyScope | ExperimentScope
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    menu: str
+    introduction: str
+    sections: tuple[str, ...]
+
+
+CHAPTERS = (
+    Chapter("Other boundaries", "Boundaries", "", ("family", "regions", "descent", "text")),
+    Chapter("From scores to decisions", "Decisions", "", ("recalibration", "decisions", "shift")),
+    Chapter(
+        "Structure",
+        "Structure",
+        "",
+        ("structure", "missing", "unlabelled", "sequences", "inference"),
+    ),
+)
+# A study that several sections claim goes to the first of them here.
+_CLAIMANTS = ("decisions", "unlabelled", "recalibration", "structure", "text", "family")
+
+
+def _section(name: str) -> ModuleType:
+    return import_module(f"crosscurve.report.sections.{name}")
+
+
+def claimants(study: StudyScope) -> list[str]:
+    return [
+        name
+        for name in _CLAIMANTS
+        if find_spec(f"crosscurve.report.sections.{name}") and _section(name).claims(study)
+    ]
+
+
+def _home(study: Scope) -> str | None:
+    if isinstance(study, ExperimentScope):
+        return study.spec.kind
+    return next(iter(claimants(study)), None)
+
+
+def has_chapter(study: Scope) -> bool:
+    return any(_home(study) in chapter.sections for chapter in CHAPTERS)
+
+
+def blocks(studies: Sequence[Scope]) -> Iterator[Block]:
+    for chapter in CHAPTERS:
+        own = [(name, s) for name in chapter.sections for s in studies if _home(s) == name]
+        if own:
+            yield Heading(chapter.title, menu=chapter.menu)
+            yield Paragraph(" ".join(_section(name).finding(study) for name, study in own))
+        for name, study in own:
+            yield from _section(name).blocks(study)
+
+
+def blocks_of_one(study: StudyScope) -> Iterator[Block]:
+    """Every section that has something to say of a single table."""
+    for name in claimants(study):
+        yield from _section(name).blocks(study)
