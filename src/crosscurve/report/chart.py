@@ -4,10 +4,10 @@ Limits, ticks and colours are settled here, so that the two drawings cannot disa
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
-from typing import Literal, TypeAlias
+from itertools import groupby, zip_longest
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from crosscurve.report.words import number
 Numbers: TypeAlias = Sequence[float] | np.ndarray | pd.Series
 Unit = Literal["plain", "percent", "points"]
 CSV_COLUMNS = ("panel", "series", "x", "y", "low", "high", "count")
+SHADES = 10  # a cell's value is rounded to this many steps, so that runs of cells are long
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Style:
     marker: Literal["", "circle", "square", "diamond"] = ""
     size: float = 4  # of the marker
     hollow: bool = False
-    shade: float = 0.13  # the opacity of a band, a bar or a span
+    shade: float = 0.13  # the opacity of a band, a bar, a span or a cell of value 1
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,25 @@ class Axis:
     ticks: tuple[tuple[float, str], ...]
     log: bool = False
     named: bool = False  # a value stands for its tick's label
+    bare: bool = False  # it places the marks, and is not drawn
 
 
 @dataclass
 class Mark:
-    """A line through (x, y), a band from `low` to `high`, or both; or else bars or a span.
+    """A line through (x, y), a band from `low` to `high`, or both; or another `kind`:
 
-    Bars are equally wide and share the axis between them. A span covers x[0] to x[1].
+    bars    equally wide, sharing the axis between them
+    span    from x[0] to x[1]
+    cells   a raster from (x[0], y[0]), the corner of `cells[0, 0]`, to (x[1], y[1]). A cell's
+            value, from 0 to 1, scales the style's `shade`. Use one mark for each colour.
+            The CSV has a row for each run of equal cells that are not 0: its middle in x and
+            y, its ends in `low` and `high`, and its value in `count`
+    text    `texts` centred on the points; in outlined boxes if the style is `hollow`
+    arrows  from point 0 to point 1, from 2 to 3, and so on. Each stops at the box of a text on
+            its point, or else half the style's `size` short of it
+    links   arrows without heads
+
+    Marks are drawn in order, so cells go first.
     """
 
     label: str  # a mark without one is a guide, in neither the legend nor the CSV
@@ -55,7 +68,36 @@ class Mark:
     low: Numbers = ()
     high: Numbers = ()
     count: Numbers = ()  # written above the bars
-    kind: Literal["line", "bars", "span"] = "line"
+    kind: Literal["line", "bars", "span", "cells", "text", "arrows", "links"] = "line"
+    cells: np.ndarray | None = None  # (rows, columns)
+    texts: Sequence[str] = ()
+
+    def shades(self) -> np.ndarray:
+        """The cells as whole numbers from 0 to SHADES. One without a value is left blank."""
+        values = np.nan_to_num(np.asarray(self.cells, float))
+        return np.rint(SHADES * values.clip(0, 1)).astype(int)
+
+    def runs(self) -> list[list[int]]:
+        """Each row of cells as shade, length, shade, length, …"""
+        return [
+            [part for shade, run in groupby(row) for part in (shade, len(list(run)))]
+            for row in self.shades().tolist()
+        ]
+
+    def records(self) -> Iterator[tuple[Any, ...]]:
+        """Its rows of the CSV, from `series` on."""
+        if self.kind != "cells":
+            names = [f"{self.label}: {text}" for text in self.texts] or [self.label] * len(self.x)
+            yield from zip_longest(names, self.x, self.y, self.low, self.high, self.count)
+            return
+        rows, columns = self.shades().shape
+        (left, right), (first, last) = self.x, self.y
+        for row, runs in enumerate(self.runs()):
+            y = first + (last - first) * (row + 0.5) / rows
+            edges = left + (right - left) * np.cumsum([0, *runs[1::2]]) / columns
+            for shade, low, high in zip(runs[::2], edges, edges[1:], strict=False):
+                if shade:
+                    yield self.label, (low + high) / 2, y, low, high, shade / SHADES
 
 
 @dataclass
@@ -72,6 +114,7 @@ class Chart:
     panels: list[Panel]
     columns: int = 2  # at most; a narrow page takes fewer
     height: int = 230  # of each panel's plotting area, in pixels
+    square: bool = False  # panels as wide as they are high; `height` is then the most
     legend: dict[str, Mark] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -83,11 +126,11 @@ class Chart:
     def table(self) -> pd.DataFrame:
         """Every point that is drawn."""
         rows = [
-            (panel.title, mark.label, x, dict(panel.y.ticks)[y] if panel.y.named else y, *more)
+            (panel.title, series, x, dict(panel.y.ticks)[y] if panel.y.named else y, *more)
             for panel in self.panels
             for mark in panel.marks
             if mark.label
-            for x, y, *more in zip_longest(mark.x, mark.y, mark.low, mark.high, mark.count)
+            for series, x, y, *more in mark.records()
         ]
         return pd.DataFrame(rows, columns=list(CSV_COLUMNS))
 
@@ -144,6 +187,11 @@ def value_axis(label: str, marks: Iterable[Mark], unit: Unit, zero: bool = False
 
 def probability_axis(label: str) -> Axis:
     return Axis(label, -0.02, 1.02, tuple((step / 4, f"{25 * step}%") for step in range(5)))
+
+
+def bare_axis(low: float, high: float) -> Axis:
+    """For pictures and graphs. A `low` above `high` runs downwards, as an image's rows do."""
+    return Axis("", low, high, (), bare=True)
 
 
 def row_axis(names: Sequence[str], rows: int) -> Axis:

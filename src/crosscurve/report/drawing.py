@@ -11,13 +11,15 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import FancyArrowPatch, Patch, Rectangle
 from matplotlib.ticker import NullLocator
 
-from crosscurve.report.chart import Axis, Chart, Mark, Panel, Style, as_array, is_line
+from crosscurve.report.chart import SHADES, Axis, Chart, Mark, Panel, Style, as_array, is_line
 from crosscurve.report.palette import GRID, INK, MUTED
 from crosscurve.report.words import shortened, width
 
@@ -25,6 +27,7 @@ from crosscurve.report.words import shortened, width
 # since matplotlib's layout engines would double the time.
 _WIDTH, _EDGE, _LETTER = 860, 14, 6.8
 _ABOVE_PANEL, _BELOW_PANEL, _LEGEND_ROW = 28, 48, 20
+_BESIDE_BARE, _TEXT_SIZE, _TEXT_ROOM = 14, 11, 4
 _MARKERS = {"": "", "circle": "o", "square": "s", "diamond": "D"}
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _SETTINGS = {
@@ -70,10 +73,15 @@ def draw(chart: Chart) -> Figure:
     legend_columns = max(len(labels) if fits_one_row else int(_WIDTH // entry), 1)
     top = 40 + _LEGEND_ROW * math.ceil(len(labels) / legend_columns)
     cell_width = (_WIDTH - _EDGE) / chart.columns
-    cell_height = _ABOVE_PANEL + chart.height + _BELOW_PANEL
-    height = top + cell_height * math.ceil(len(chart.panels) / chart.columns)
     ticks = [label for panel in chart.panels for label in _tick_labels(panel.y)]
     left = 36 + _LETTER * max(map(width, ticks), default=0)
+    left = _BESIDE_BARE if all(panel.y.bare for panel in chart.panels) else left
+    below = _BESIDE_BARE if all(panel.x.bare for panel in chart.panels) else _BELOW_PANEL
+    wide, high = cell_width - left - 6, float(chart.height)
+    if chart.square:
+        wide = high = min(wide, high)
+    cell_height = _ABOVE_PANEL + high + below
+    height = top + cell_height * math.ceil(len(chart.panels) / chart.columns)
 
     with _settings(**{"font.family": _fonts(chart)}):
         # Opaque, so that the figure reads on a dark page too.
@@ -95,17 +103,17 @@ def draw(chart: Chart) -> Figure:
             )
         for index, panel in enumerate(chart.panels):
             row, column = divmod(index, chart.columns)
-            x, y = column * cell_width + left, height - top - (row + 1) * cell_height + _BELOW_PANEL
-            box = (x / _WIDTH, y / height, (cell_width - left - 6) / _WIDTH, chart.height / height)
-            axes = figure.add_axes(box)
-            axes.xaxis.set_label_coords(0.5, -24 / chart.height)
-            axes.yaxis.set_label_coords((24 - left) / (cell_width - left - 6), 0.5)
+            x, y = column * cell_width + left, height - top - (row + 1) * cell_height + below
+            axes = figure.add_axes((x / _WIDTH, y / height, wide / _WIDTH, high / height))
+            axes.xaxis.set_label_coords(0.5, -24 / high)
+            axes.yaxis.set_label_coords((24 - left) / wide, 0.5)
             _draw_panel(axes, panel, int((cell_width - left) / _LETTER))
     return figure
 
 
 def _fonts(chart: Chart) -> list[str]:
     text = chart.title + "".join([*chart.legend, *(panel.title for panel in chart.panels)])
+    text += "".join(t for panel in chart.panels for mark in panel.marks for t in mark.texts)
     installed = fontManager.get_font_names() if width(text) > len(text) else []
     return ["sans-serif", *(font for font in _CHINESE_FONTS if font in installed)]
 
@@ -125,9 +133,65 @@ def _draw_panel(axes: Axes, panel: Panel, letters: int) -> None:
         axis.set_minor_locator(NullLocator())
         axis.set_ticks([at for at, _ in wanted.ticks], _tick_labels(wanted))
         axis.set_label_text(wanted.label, size=11)
+        axis.set_visible(not wanted.bare)
+    axes.spines["bottom"].set_visible(not panel.x.bare)
     axes.set_title(shortened(panel.title, letters), loc="left", size=12, y=1)
     for mark in panel.marks:
-        _draw_mark(axes, mark)
+        if mark.kind == "cells":
+            _draw_cells(axes, mark)
+        elif mark.kind == "text":
+            _draw_texts(axes, mark)
+        elif mark.kind in ("arrows", "links"):
+            _draw_arrows(axes, mark, panel)
+        else:
+            _draw_mark(axes, mark)
+
+
+def _draw_cells(axes: Axes, mark: Mark) -> None:
+    shades = mark.shades()
+    pixels = np.tile(to_rgba(mark.style.colour), (*shades.shape, 1))
+    pixels[..., 3] = mark.style.shade * shades / SHADES
+    (left, right), (first, last) = mark.x, mark.y
+    # Not interpolated, so the SVG holds one pixel a cell.
+    image = AxesImage(axes, interpolation="none", origin="lower", extent=(left, right, first, last))
+    image.set_data(pixels)
+    axes.add_image(image)
+    axes.add_artist(Rectangle((left, first), right - left, last - first, fill=False, color=GRID))
+
+
+def _draw_texts(axes: Axes, mark: Mark) -> None:
+    colour, shape = mark.style.colour, f"round,pad={_TEXT_ROOM / _TEXT_SIZE}"
+    box = {"boxstyle": shape, "fc": "white", "ec": colour} if mark.style.hollow else None
+    for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True):
+        shown = shortened(text, 24)
+        axes.text(x, y, shown, size=_TEXT_SIZE, color=colour, ha="center", va="center", bbox=box)
+
+
+def _draw_arrows(axes: Axes, mark: Mark, panel: Panel) -> None:
+    style = mark.style
+    halves = {
+        (x, y): np.array([0.45 * _LETTER * width(shortened(text, 24)), 6]) + _TEXT_ROOM + 1
+        for other in panel.marks
+        for x, y, text in zip(other.x, other.y, other.texts, strict=False)
+    }
+    points = list(zip(mark.x, mark.y, strict=True))
+    for ends in zip(points[::2], points[1::2], strict=True):
+        step = np.abs(np.subtract(*axes.transData.transform(ends))) + 1e-9
+        short = [
+            (halves[end] / step).min() * np.hypot(*step) if end in halves else style.size / 2
+            for end in ends
+        ]
+        arrow = FancyArrowPatch(
+            *ends,
+            arrowstyle="-|>,head_length=7,head_width=2.5" if mark.kind == "arrows" else "-",
+            shrinkA=short[0],
+            shrinkB=short[1],
+            color=style.colour,
+            linewidth=style.width,
+            linestyle=(0, style.dash) if style.dash else "-",
+            clip_on=False,
+        )
+        axes.add_artist(arrow)
 
 
 def _draw_mark(axes: Axes, mark: Mark) -> None:
@@ -165,4 +229,8 @@ def _line(style: Style) -> dict[str, Any]:
 def _swatch(mark: Mark) -> Artist:
     if is_line(mark):
         return Line2D([], [], **_line(mark.style))
+    if mark.kind in ("arrows", "links"):
+        return Line2D([], [], **_line(mark.style) | {"marker": ""})
+    if mark.kind == "text":
+        return Patch(edgecolor=mark.style.colour, facecolor="white")
     return Patch(color=mark.style.colour, alpha=mark.style.shade, linewidth=0)

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from crosscurve.report import files
 from crosscurve.report.blocks import Block, Figure, figures_in
-from crosscurve.report.chart import CSV_COLUMNS, Axis, Chart, Mark, Style, as_array
+from crosscurve.report.chart import CSV_COLUMNS, SHADES, Axis, Chart, Mark, Style, as_array
 from crosscurve.report.palette import GRID, INK, MUTED
 
 # An underscore inside a word means nothing to Markdown, so `naive_bayes` stays readable.
@@ -96,6 +96,7 @@ class _ScriptData:
             "figures": described,
             "shared": [files.plain(asdict(item)) for item in self.shared],
             "colours": {"ink": INK, "muted": MUTED, "grid": GRID},
+            "shades": SHADES,
             "csv": {"columns": CSV_COLUMNS, "formula": files.FORMULA.pattern},
         }
         # With no "<" in it, no label can end the script element.
@@ -114,11 +115,16 @@ class _ScriptData:
             }
             for panel in chart.panels
         ]
-        layout = {"columns": chart.columns, "height": chart.height}
+        layout = {"columns": chart.columns, "height": chart.height, "square": chart.square}
         return {"title": chart.title, "panels": panels} | layout
 
     def _mark(self, mark: Mark) -> dict[str, Any]:
-        return {"kind": mark.kind, "label": mark.label, "style": self._number(mark.style)} | {
+        described = {"kind": mark.kind, "label": mark.label, "style": self._number(mark.style)}
+        if mark.kind == "cells":
+            described["runs"] = mark.runs()
+        if mark.kind == "text":
+            described["texts"] = list(mark.texts)
+        return described | {
             name: [files.rounded(value) for value in as_array(values).tolist()]
             for name in ("x", "y", "low", "high", "count")
             if len(values := getattr(mark, name))

@@ -8,15 +8,25 @@ function csvCell(value) {
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
+// A mark's rows of the CSV, from `series` on.
+function records(mark) {
+  const { label, x = [], y, low, high, count, texts } = mark;
+  if (mark.kind !== "cells") {
+    return x.map((at, i) => [texts ? `${label}: ${texts[i]}` : label, at, y?.[i], low?.[i], high?.[i], count?.[i]]);
+  }
+  return [...cellRuns(mark)].map((run) => {
+    const numbers = [(run.low + run.high) / 2, (run.from + run.to) / 2, run.low, run.high, run.value];
+    return [label, ...numbers.map((number) => +number.toPrecision(6))];
+  });
+}
+
 function chartCsv(chart) {
   const rows = [data.csv.columns];
   for (const panel of chart.panels) {
     const axis = data.shared[panel.y];
     const names = new Map(axis.named ? axis.ticks : []);
-    for (const { label, x, y, low, high, count } of panel.marks.filter((mark) => mark.label)) {
-      x?.forEach((at, i) => {
-        rows.push([panel.title, label, at, names.get(y?.[i]) ?? y?.[i], low?.[i], high?.[i], count?.[i]]);
-      });
+    for (const mark of panel.marks.filter((mark) => mark.label)) {
+      for (const [series, x, y, ...more] of records(mark)) rows.push([panel.title, series, x, names.get(y) ?? y, ...more]);
     }
   }
   const lines = rows.map((row) => `${row.map(csvCell).join(",")}\n`);
