@@ -1,0 +1,81 @@
+"""What every method of inference sees: numbered variables and tables of log potentials.
+
+Evidence is an integer array, rows × variables, of state numbers, with `GAP` where unobserved.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from crosscurve.errors import InputError
+
+GAP = -1
+Scope = tuple[int, ...]
+
+
+class ImpossibleEvidenceError(InputError):
+    """The evidence has probability zero, so nothing can be inferred from it."""
+
+    rows: tuple[int, ...] = ()  # the positions of all such rows
+
+
+class TreewidthError(InputError):
+    """Exact inference would need tables past the limit."""
+
+
+@dataclass(frozen=True, eq=False)
+class FactorGraph:
+    """p(x) ∝ exp Σ tables[f][x[scopes[f]]]. A table has one axis for each variable of its scope."""
+
+    sizes: tuple[int, ...]
+    scopes: tuple[Scope, ...]
+    tables: tuple[np.ndarray, ...]
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each variable begins, when all their states are laid side by side."""
+        return np.concatenate([[0], np.cumsum(self.sizes)]).astype(np.int64)
+
+    def only(self, factors: Iterable[int]) -> "FactorGraph":
+        kept = list(factors)
+        scopes, tables = (self.scopes[f] for f in kept), (self.tables[f] for f in kept)
+        return FactorGraph(self.sizes, tuple(scopes), tuple(tables))
+
+    def constraints(self) -> "FactorGraph":
+        """The uniform distribution over the assignments that are possible."""
+        hard = self.only(f for f, table in enumerate(self.tables) if table.min() == -np.inf)
+        tables = tuple(np.where(table == -np.inf, table, 0.0) for table in hard.tables)
+        return FactorGraph(self.sizes, hard.scopes, tables)
+
+    def log_weight(self, codes: np.ndarray) -> np.ndarray:
+        """The log of the product of the factors, for rows without gaps."""
+        total = np.zeros(len(codes))
+        for scope, table in zip(self.scopes, self.tables, strict=True):
+            total += table[tuple(codes[:, v] for v in scope)]
+        return total
+
+
+@dataclass
+class Beliefs:
+    """The answer of any method. Every array has the rows of evidence first."""
+
+    probabilities: np.ndarray  # rows × the states of all variables
+    log_partition: np.ndarray  # exact, an estimate or a bound; NaN if the method has none
+    operations: np.ndarray
+    iterations: np.ndarray
+    converged: np.ndarray
+    extras: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+def log_of(values: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def refuse_impossible(log_weights: np.ndarray) -> None:
+    if len(rows := np.flatnonzero(log_weights == -np.inf)):
+        error = ImpossibleEvidenceError(f"the evidence at position {rows[0]} has probability zero")
+        error.rows = tuple(rows.tolist())
+        raise error
