@@ -1,0 +1,123 @@
+"""Every column as a few states, learned from one training subset.
+
+A number's state is its bin, and a level's is its place among those that training saw. A missing
+number and an unseen level have the state −1.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from crosscurve.compiled import kernel, loop
+from crosscurve.config.models.networks import MAX_STATES
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import Rows
+
+_MOST_AUTOMATIC_BINS = 16
+
+
+@dataclass
+class States:
+    cuts: Floats  # (numeric columns, bins − 1), rising; the largest float where there are fewer
+    of_level: Ints  # (levels,)
+    sizes: Ints  # (columns,), numeric ones first
+
+    @classmethod
+    def learn(cls, table: Table, rows: Ints, bins: int | None) -> tuple[Self, Ints]:
+        """The states, and those of the training rows: (columns, rows)."""
+        if bins is None:
+            bins = round((len(rows) / len(table.classes)) ** (1 / 3))
+            bins = min(max(bins, 2), _MOST_AUTOMATIC_BINS)
+        training = Rows(
+            np.ascontiguousarray(table.numeric[rows].T)[None],
+            np.ascontiguousarray(table.hot[rows].T)[None],
+        )
+        cuts, numeric_sizes = _cuts(np.sort(training.numeric[0]), bins)
+        of_level, level_sizes = _level_states(training.hot, table.offsets)
+        states = cls(cuts, of_level, np.concatenate([numeric_sizes, level_sizes], dtype=np.int32))
+        return states, states.of(training, 0)
+
+    def of(self, rows: Rows, repeat: int) -> Ints:
+        """The states of one repeat's rows: (columns, rows)."""
+        numeric, hot = (part[repeat % len(part)] for part in (rows.numeric, rows.hot))
+        codes = np.empty((len(self.sizes), hot.shape[1]), np.int32)
+        _look_up(numeric, hot, self.cuts, self.of_level, codes)
+        return codes
+
+
+def _level_states(hot: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+    counts = np.bincount(hot.ravel(), minlength=offsets[-1])
+    before = np.concatenate([[0], np.cumsum(counts > 0)])
+    states = before[:-1] - np.repeat(before[offsets[:-1]], np.diff(offsets))
+    sizes = np.diff(before[offsets])
+    for j in np.flatnonzero(sizes > MAX_STATES):  # The rarest levels share the last state.
+        own = slice(offsets[j], offsets[j + 1])
+        ranks = np.argsort(-counts[own], kind="stable").argsort()
+        states[own] = np.minimum(ranks, MAX_STATES - 1)
+    return np.where(counts > 0, states, -1).astype(np.int32), np.clip(sizes, 1, MAX_STATES)
+
+
+@kernel
+def _cuts(ordered: Floats, bins: int) -> tuple[Floats, Ints]:
+    """Cuts that give bins equal shares of each sorted column, and the number of bins."""
+    columns, rows = ordered.shape
+    cuts, sizes = np.empty((columns, bins - 1)), np.empty(columns, np.int32)
+    values, counts = np.empty(rows), np.empty(rows)
+    for j in range(columns):
+        distinct = 0
+        for value in ordered[j]:
+            if np.isnan(value):
+                break
+            if distinct == 0 or value != values[distinct - 1]:
+                values[distinct], counts[distinct] = value, 0.0
+                distinct += 1
+            counts[distinct - 1] += 1.0
+        share = _share(counts[:distinct], bins)
+        cuts[j], sizes[j] = np.finfo(np.float64).max, 1
+        passed, last = 0.0, 0
+        for i in range(distinct):
+            mass = min(counts[i], share)
+            place = int((passed + mass / 2) / share)
+            if i and place > last:
+                middle = values[i - 1] / 2 + values[i] / 2
+                cuts[j, sizes[j] - 1] = middle if middle < values[i] else values[i - 1]
+                sizes[j] += 1
+            passed, last = passed + mass, place
+    return cuts, sizes
+
+
+@loop
+def _share(counts: Floats, bins: int) -> float:
+    """The rows of a bin, when a value that is commoner than this fills just one.
+
+    Plain quantiles would spend all their cuts on the zeros of a column that is mostly zero.
+    """
+    if len(counts) <= bins:
+        return 1.0
+    share = np.inf
+    while True:
+        light, left = 0.0, bins
+        for count in counts:
+            if count > share:
+                left -= 1
+            else:
+                light += count
+        if light / left >= share:
+            return share
+        share = light / left
+
+
+@loop
+def _look_up(numeric: Floats, hot: Ints, cuts: Floats, of_level: Ints, codes: Ints) -> None:
+    for j in range(len(numeric)):
+        values, out = numeric[j], codes[j]
+        for i in range(len(out)):
+            out[i] = -1 if np.isnan(values[i]) else 0
+        for cut in cuts[j]:
+            for i in range(len(out)):
+                out[i] += values[i] > cut
+    for j in range(len(hot)):
+        levels, out = hot[j], codes[len(numeric) + j]
+        for i in range(len(out)):
+            out[i] = of_level[np.uint32(levels[i])]
