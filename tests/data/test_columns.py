@@ -79,7 +79,6 @@ def test_stray_cell_becomes_missing_with_a_warning(cell, said, people, read):
         ("date", 20240101 + np.arange(60) % 9, "ignored", "a date or time"),
         ("x", 4, "ignored", "constant"),
         ("x", None, "ignored", "empty"),
-        ("x", [f"it broke after {i} days" for i in range(60)], "text", "free text"),
     ],
 )
 def test_traps_are_left_out_unless_named(name, values, kind, detail, people, read, same):

@@ -41,7 +41,7 @@ class Source(Block):
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     # Keep the columns of one type alone.
-    use: Literal["numeric", "categorical"] | None = None
+    use: Literal["numeric", "categorical", "text"] | None = None
 
     # Keep the rows of these classes alone.
     classes: tuple[str, ...] = ()
@@ -50,6 +50,8 @@ class Source(Block):
     # Two classes from a numeric target: above this value, and not.
     threshold: float | Literal["median"] | None = None
     duplicates: Literal["auto", "keep", "group", "drop"] = "auto"
+    # Take the labels from this many random rows, to see what unlabelled rows are worth.
+    hide_labels: NonNegativeInt = 0
 
     @field_validator(
         "missing", "not_missing", "drop", "numeric", "categorical", "text", "classes", mode="before"

@@ -33,19 +33,29 @@ def identical_rows(columns: Iterable[np.ndarray], labels: Ints) -> Ints:
 
 
 def group_copies(
-    columns: list[np.ndarray], labels: Ints, groups: Ints | None, policy: str, notes: Notes
+    columns: list[np.ndarray],
+    texts: list[np.ndarray],
+    labels: Ints,
+    groups: Ints | None,
+    policy: str,
+    notes: Notes,
 ) -> Ints | None:
-    """`groups`, joined wherever rows are identical if `policy` calls for it."""
-    if policy not in ("auto", "group") or not columns:
+    """`groups`, joined wherever rows are identical if `policy` calls for it.
+
+    `texts` stand for columns of free text: equal for the same words, and zero for none.
+    """
+    if policy not in ("auto", "group") or not (columns or texts):
         return groups
-    same = identical_rows(columns, labels)
+    same = identical_rows([*columns, *texts], labels)
     if not (copies := _copies(same)):
         return groups
     joined = same if groups is None else _join(same, groups)
     if policy == "group":
         return joined
     found = f"Found {counted(copies, 'duplicate row')}"
-    if copies < 4 * _copies_by_chance(columns, labels) + 3:
+    # Nobody writes the same text by chance.
+    unique = [np.where(text == 0, -1, np.arange(len(text))) for text in texts]
+    if copies < 4 * _copies_by_chance([*columns, *unique], labels) + 3:
         reason = "few enough to be chance in such columns"
     elif not _leaves_plenty(joined, labels):
         reason = "but grouping them would leave too little to split"

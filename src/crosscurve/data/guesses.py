@@ -32,6 +32,9 @@ _DATE = rf"([A-Za-z]{{3,9}},? )?({'|'.join(_DAYS)})([T, ]+{_TIME})?|{_TIME}"
 # As 20240131, as Excel's days since 1900, and as seconds or milliseconds since 1970.
 _DATE_RANGES = ((19000101, 21001231), (2e4, 6e4), (3e8, 4e9), (3e11, 4e12))
 _FEWEST_TO_JUDGE = 8
+# Without spaces, a word is about two characters of Chinese or Japanese, or five of these scripts.
+_UNSPACED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[\p{{Han}}\p{{Hiragana}}]{{1,2}}|[{_UNSPACED}]{{1,5}}|[^\s\p{{Han}}{_UNSPACED}]+"
 
 
 def is_mostly_numbers(numbers: Numbers) -> bool:
@@ -82,8 +85,7 @@ def is_prose(words: Words) -> bool:
     distinct, filled = len(words.values), words.counts.sum()
     if distinct < _FEWEST_TO_JUDGE or (distinct <= MAX_LEVELS and 2 * distinct < filled):
         return False
-    # Chinese and Japanese have no spaces, and about two characters a word.
-    tokens = pc.count_substring_regex(words.values, r"[\p{Han}\p{Hiragana}]{1,2}|[^\s\p{Han}]+")
+    tokens = pc.count_substring_regex(words.values, _WORD)
     return bool(pc.mean(tokens).as_py() >= 4)
 
 

@@ -1,6 +1,7 @@
 """From a file, an OpenML data set or a frame to a table and an account of how it was read."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from crosscurve.data.groups import group_copies, identical_rows, named_groups
 from crosscurve.data.leaks import LeakTest
 from crosscurve.data.limits import require_width
 from crosscurve.data.notes import Notes, listed
+from crosscurve.data.prose import Prose, all_words, named_as_text, read_prose
 from crosscurve.data.reader import ColumnReader
 from crosscurve.data.rejection import read_reject_costs
 from crosscurve.data.table import Ints, Table
 from crosscurve.data.target import Target, guess_target, read_target, without_small_classes
+from crosscurve.data.unlabelled import hide_labels, read_unlabelled
 from crosscurve.errors import InputError
 
 _RECODING = "a recoding of the label"
@@ -47,16 +50,20 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
 
     target = read_target(reader, position, notes)
     features, warnings = _read_features(reader, position, unused, target)
-    if source.duplicates == "drop" and (columns := _values(features)):
+    if source.duplicates == "drop" and (
+        columns := _values(features, "numeric", "categorical", "text")
+    ):
         target = _without_copies(target, columns, notes)
         # Fewer rows may hold fewer levels.
         features, warnings = _read_features(reader, position, unused, target)
     notes.warnings += warnings
     groups = None if group is None else _read_groups(reader, group, target)
-    groups = group_copies(_values(features), target.labels, groups, source.duplicates, notes)
+    columns, texts = _values(features, "numeric", "categorical"), _values(features, "text")
+    groups = group_copies(columns, texts, target.labels, groups, source.duplicates, notes)
     if groups is not None and groups.max() + 1 == len(groups):
         groups = None
 
+    counts, vocabulary = all_words(features)
     table = Table(
         _side_by_side(_values(features, "numeric"), len(target.rows), np.float64),
         _side_by_side(_values(features, "categorical"), len(target.rows), np.int32),
@@ -64,10 +71,17 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
         tuple(feature.levels for feature in features if feature.column.kind == "categorical"),
         target.classes,
         groups,
+        counts=None if counts is None else counts[: len(target.rows)],
+        vocabulary=vocabulary,
         reject_costs=None
         if rejecting is None
         else read_reject_costs(reader, rejecting, target.rows),
     )
+    counts = None if counts is None else counts[len(table) :]
+    unlabelled = read_unlabelled(reader, features, target, table, counts, notes)
+    table = replace(table, unlabelled=unlabelled)
+    if source.hide_labels:
+        table = hide_labels(table, source.hide_labels, notes)
     return table, Description(
         source=origin,
         format=grid.format,
@@ -90,17 +104,20 @@ def _read_features(
     ignored: dict[str, list[str]] = defaultdict(list)
     telling: list[str] = []
     leaks, use, width = LeakTest(target.labels), reader.source.use, 0
+    prose = named_as_text(reader)
     for index, name in enumerate(reader.grid.names):
         if index == position:
             continue
         if index in unused:
             features.append(left_out(name, unused[index]))
             continue
-        feature = read_feature(reader, index, target.rows)
+        feature = _read_column(reader, index, target, index in prose)
         if (values := feature.values) is None:
             ignored[feature.column.detail].append(name)
         elif use not in (None, feature.column.kind):
             feature = left_out(name, f"left out by --use {use}", feature.column.missing)
+        elif isinstance(feature, Prose):
+            pass  # Words are sparse, so they count towards no limit.
         elif not feature.forced and leaks.is_recoding(values):
             feature = left_out(name, _RECODING, feature.column.missing)
             ignored[_RECODING].append(name)
@@ -111,12 +128,12 @@ def _read_features(
         features.append(feature)
         warnings += feature.warnings
     require_width(width)
-    if use and not width:
+    if use and not _values(features, use):
         raise InputError(f"--use {use} leaves no column: the table has no usable {use} one.")
     for reason, names in ignored.items():
         warnings.append(
             f"Ignored {'column' if len(names) == 1 else 'columns'} {listed(names, 20)}: {reason}. "
-            "To use such a column, name it in --numeric or --categorical."
+            "To use such a column, name it in --numeric, --categorical or --text."
         )
     if telling:
         warnings.append(
@@ -127,11 +144,19 @@ def _read_features(
     return features, warnings
 
 
-def _values(features: list[Feature], kind: str | None = None) -> list[np.ndarray]:
+def _read_column(reader: ColumnReader, index: int, target: Target, is_text: bool) -> Feature:
+    if not is_text:
+        feature = read_feature(reader, index, target.rows)
+        if feature.column.kind != "text":
+            return feature
+    return read_prose(reader, index, target)
+
+
+def _values(features: list[Feature], *kinds: str) -> list[np.ndarray]:
     return [
         feature.values
         for feature in features
-        if feature.values is not None and kind in (None, feature.column.kind)
+        if feature.values is not None and feature.column.kind in kinds
     ]
 
 

@@ -1,11 +1,11 @@
 """The typed table that learners fit."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
+_ARRAYS = ("numeric", "codes", "labels", "groups", "reject_costs")
+_SPARSE = ("data", "indices", "indptr", "shape")
+_UNLABELLED = "unlabelled."
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Numeric and categorical columns with a class for each row.
+    """Numeric and categorical columns and word counts, with a class for each row.
 
     Nothing is scaled or imputed: learners do that from their training rows.
     """
@@ -33,7 +37,7 @@ class Table:
     # (rows, words): how often each word occurs in a row's text. The vocabulary is the whole
     # table's, so a learner must use only the words that its training rows hold.
     counts: "csr_array | None" = None
-    vocabulary: tuple[str, ...] = ()
+    vocabulary: tuple[str, ...] = ()  # "column:word"; empty for counts that came as a matrix
     unlabelled: "Table | None" = None  # rows without a class; their `labels` mean nothing
     reject_costs: Floats | None = None  # (rows,): the cost of leaving each undecided
 
@@ -59,8 +63,13 @@ class Table:
 
     @property
     def width(self) -> int:
-        """The number of columns after one-hot coding."""
+        """The number of columns after one-hot coding, words apart."""
         return self.numeric.shape[1] + int(self.offsets[-1])
+
+    @cached_property
+    def distinct_words(self) -> int:
+        """The words that these rows hold: the vocabulary also has those of `unlabelled`."""
+        return 0 if self.counts is None else len(np.unique(self.counts.indices))
 
     @cached_property
     def class_counts(self) -> NDArray[np.int64]:
@@ -71,37 +80,65 @@ class Table:
         """The rows of one group count as one."""
         return len(self) if self.groups is None else int(self.groups.max()) + 1
 
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        """These rows, with the same levels, classes, vocabulary and unlabelled rows."""
+        groups = self.groups
+        return replace(
+            self,
+            numeric=self.numeric[rows],
+            codes=self.codes[rows],
+            labels=self.labels[rows],
+            groups=None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
+            counts=None if self.counts is None else self.counts[rows],
+            reject_costs=None if self.reject_costs is None else self.reject_costs[rows],
+        )
+
     def digest(self) -> str:
         """A hash of the contents, whatever file they came from."""
-        digest = sha256(json.dumps([self.numeric.shape, self.levels, self.classes]).encode())
-        for values in (self.numeric, self.codes, self.labels, self.groups):
-            if values is not None:
-                digest.update(values.ravel().data)
+        words = [self.vocabulary] if self.vocabulary else []
+        names = [self.numeric.shape, self.levels, self.classes, *words]
+        digest = sha256(json.dumps(names).encode())
+        for values in self._arrays().values():
+            digest.update(values.ravel().data)
         return digest.hexdigest()[:16]
 
     def save(self, path: Path) -> None:
-        names = np.array(json.dumps({"levels": self.levels, "classes": self.classes}))
-        groups = np.empty(0, np.int32) if self.groups is None else self.groups
-        np.savez(
-            path,
-            numeric=self.numeric,
-            codes=self.codes,
-            labels=self.labels,
-            groups=groups,
-            names=names,
-            reject_costs=np.empty(0) if self.reject_costs is None else self.reject_costs,
-        )
+        names = {"levels": self.levels, "classes": self.classes, "vocabulary": self.vocabulary}
+        text = np.frombuffer(json.dumps(names).encode(), np.uint8)
+        np.savez(path, names=text, **self._arrays())
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            names = json.loads(stored["names"].item())
-            return cls(
-                stored["numeric"],
-                stored["codes"],
-                stored["labels"],
-                tuple(map(tuple, names["levels"])),
-                tuple(names["classes"]),
-                stored["groups"] if stored["groups"].size else None,
-                reject_costs=stored["reject_costs"] if stored["reject_costs"].size else None,
-            )
+            arrays = dict(stored)
+        return cls._from_arrays(arrays, json.loads(arrays["names"].tobytes()))
+
+    def _arrays(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name) for name in _ARRAYS if getattr(self, name) is not None}
+        if (counts := self.counts) is not None:
+            arrays |= {f"counts.{part}": np.asarray(getattr(counts, part)) for part in _SPARSE}
+        if self.unlabelled is not None:
+            arrays |= {_UNLABELLED + key: part for key, part in self.unlabelled._arrays().items()}
+        return arrays
+
+    @classmethod
+    def _from_arrays(cls, arrays: dict[str, Any], names: dict[str, Any]) -> Self:
+        counts = None
+        if "counts.data" in arrays:
+            from scipy.sparse import csr_array
+
+            *parts, shape = (arrays[f"counts.{part}"] for part in _SPARSE)
+            counts = csr_array(tuple(parts), shape=tuple(shape))
+        inner = {
+            key.removeprefix(_UNLABELLED): values
+            for key, values in arrays.items()
+            if key.startswith(_UNLABELLED)
+        }
+        return cls(
+            **{name: arrays[name] for name in _ARRAYS if name in arrays},
+            levels=tuple(map(tuple, names["levels"])),
+            classes=tuple(names["classes"]),
+            counts=counts,
+            vocabulary=tuple(names["vocabulary"]),
+            unlabelled=cls._from_arrays(inner, names) if inner else None,
+        )

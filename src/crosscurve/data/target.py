@@ -1,6 +1,6 @@
 """The class of each row, and which rows are left out for want of a usable one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,13 +32,14 @@ class Target:
     rows: Rows  # the rows of the grid that are used
     labels: Ints  # one for each of those rows
     classes: tuple[str, ...]
+    unlabelled: Rows  # the rows of the grid that have no label
 
     def where(self, keep: np.ndarray) -> "Target":
         """These rows alone, and only the classes that they hold."""
         present = np.bincount(self.labels[keep], minlength=len(self.classes)) > 0
         classes = tuple(name for name, kept in zip(self.classes, present, strict=True) if kept)
         labels = recode(self.labels[keep], np.cumsum(present) - 1)
-        return Target(self.name, self.rows[keep], labels, classes)
+        return replace(self, rows=self.rows[keep], labels=labels, classes=classes)
 
 
 def guess_target(reader: ColumnReader, taken: set[int], notes: Notes) -> int:
@@ -83,10 +84,11 @@ def read_target(reader: ColumnReader, index: int, notes: Notes) -> Target:
     if unlabelled := len(found.codes) - len(rows):
         notes.drop("no label", unlabelled)
         notes.warn(
-            f"Dropped {counted(unlabelled, 'row')} with no label in '{name}'. "
-            "If a label such as NA is a real class, name it in --not-missing."
+            f"Dropped {counted(unlabelled, 'row')} with no label in '{name}'. Only learners with "
+            "--unlabelled em use such rows. If a label such as NA is a real class, name it in "
+            "--not-missing."
         )
-    target = Target(name, rows, found.codes[rows], found.names)
+    target = Target(name, rows, found.codes[rows], found.names, np.flatnonzero(found.codes < 0))
     if source.classes:
         wanted = [_find_class(target, word, "--classes") for word in source.classes]
         keep = np.isin(target.labels, wanted)
@@ -179,4 +181,4 @@ def _one_against_rest(target: Target, chosen: int) -> Target:
     one = target.classes[chosen]
     classes = in_order([one, f"not {one}"])
     labels = np.where(target.labels == chosen, classes.index(one), 1 - classes.index(one))
-    return Target(target.name, target.rows, labels.astype(np.int32), classes)
+    return replace(target, labels=labels.astype(np.int32), classes=classes)

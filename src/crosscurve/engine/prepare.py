@@ -8,6 +8,7 @@ import pandas as pd
 from crosscurve.config.study import Study, Task
 from crosscurve.data.description import Description
 from crosscurve.data.load import load
+from crosscurve.data.notes import listed
 from crosscurve.data.table import Table
 from crosscurve.engine.schedule import Schedule, make_schedule
 from crosscurve.errors import InputError
@@ -25,11 +26,35 @@ def prepare(
         task = task.model_copy(update={"duplicates": "keep"})
     table, description = load(task, frame)
     if paper:
-        table, description = _as_in_the_paper(table, description)
+        table, description = _as_in_the_paper(*_without_text(table, description))
     learners = study.learners_for(len(table.classes))
     if all(spec.family == "baseline" for spec in learners.values()):
         raise InputError(f"no learner but a baseline applies to {len(table.classes)} classes")
     return table, description, make_schedule(table, study, task, seed, repeats_scale)
+
+
+def _without_text(table: Table, description: Description) -> tuple[Table, Description]:
+    names = [column.name for column in description.columns if column.kind == "text"]
+    if not names:
+        return table, description
+    if not table.width:
+        raise InputError(
+            f"the ng-jordan protocol has no model of free text, and {listed(names)} is all that "
+            "this table has to learn from. Use --protocol holdout"
+        )
+    ignored = {"kind": "ignored", "detail": "free text, left out by the ng-jordan protocol"}
+    columns = [
+        column.model_copy(update=ignored) if column.kind == "text" else column
+        for column in description.columns
+    ]
+    warning = (
+        f"The ng-jordan protocol has no model of free text, so it left out {listed(names)}. "
+        "To learn from the words, use --protocol holdout."
+    )
+    changes = {"columns": columns, "warnings": [*description.warnings, warning]}
+    rest = table.unlabelled and replace(table.unlabelled, counts=None, vocabulary=())
+    table = replace(table, counts=None, vocabulary=(), unlabelled=rest)
+    return table, description.model_copy(update=changes)
 
 
 def _as_in_the_paper(table: Table, description: Description) -> tuple[Table, Description]:
@@ -61,17 +86,26 @@ def _as_in_the_paper(table: Table, description: Description) -> tuple[Table, Des
             "Leave out the columns with most gaps with --drop"
         )
 
-    numbers, codes, levels_left = table.numeric[complete], table.codes[complete], []
-    numbers -= numbers.min(axis=0)
-    numbers /= np.where((span := numbers.max(axis=0)) > 0, span, 1)
-    for column, levels in zip(codes.T, table.levels, strict=True):
-        occurring, column[:] = np.unique(column, return_inverse=True)
-        levels_left.append(tuple(levels[code] for code in occurring))
-    table = replace(
-        table, numeric=numbers, codes=codes, labels=table.labels[complete], levels=(*levels_left,)
-    )
+    kept = table.take(np.flatnonzero(complete))
+    rest = table.unlabelled and _recoded(table.unlabelled, kept)
+    table = replace(_recoded(kept, kept), unlabelled=rest or None)
     incomplete = int((~complete).sum())
     dropped = description.dropped | ({"a cell is missing": incomplete} if incomplete else {})
     classes = dict(zip(table.classes, counts.tolist(), strict=True))
     changes = {"rows": len(table), "dropped": dropped, "classes": classes}
     return table, description.model_copy(update=changes)
+
+
+def _recoded(table: Table, complete: Table) -> Table:
+    """The rows of `table` that have no gap, in the ranges and levels of the `complete` rows."""
+    low, span = complete.numeric.min(axis=0), np.ptp(complete.numeric, axis=0)
+    usable = ~np.isnan(table.numeric).any(axis=1)
+    codes, levels = np.empty_like(table.codes), []
+    for j, names in enumerate(table.levels):
+        occurring = np.unique(complete.codes[:, j])
+        usable &= np.isin(table.codes[:, j], occurring)
+        codes[:, j] = np.searchsorted(occurring, table.codes[:, j])
+        levels.append(tuple(names[code] for code in occurring))
+    numeric = (table.numeric - low) / np.where(span > 0, span, 1)
+    table = replace(table, numeric=numeric, codes=codes, levels=tuple(levels))
+    return table.take(np.flatnonzero(usable))

@@ -1,0 +1,133 @@
+"""Rows without a class: those that the table came with, and those whose labels are hidden."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crosscurve.data.cells import Words, as_words, recode, spelling
+from crosscurve.data.columns import Feature, read_feature
+from crosscurve.data.grid import loose
+from crosscurve.data.notes import Notes, counted
+from crosscurve.data.reader import ColumnReader
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.data.target import MIN_CLASS_ROWS, Target
+from crosscurve.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Not the study's seed: which rows have labels is a fact about the table.
+_HIDING_STREAM = 0
+
+
+def read_unlabelled(
+    reader: ColumnReader,
+    features: list[Feature],
+    target: Target,
+    table: Table,
+    counts: "csr_array | None",
+    notes: Notes,
+) -> Table | None:
+    """The rows without a label, in the columns that the labelled rows alone have settled."""
+    rows = len(target.unlabelled)
+    if not rows:
+        return None
+    places = {name: index for index, name in enumerate(reader.grid.names)}
+    numeric, codes = np.empty((rows, table.numeric.shape[1])), np.empty((rows, len(table.levels)))
+    for j, feature in enumerate(f for f in features if f.column.kind == "numeric"):
+        numeric[:, j] = _numbers(reader, places[feature.column.name], feature, target, notes)
+    for j, feature in enumerate(f for f in features if f.column.kind == "categorical"):
+        cells = reader.cells(places[feature.column.name])[target.unlabelled]
+        codes[:, j] = _codes(as_words(cells), feature.levels, reader.source.keep_case)
+    # A level of their own would change the fits of learners that never see these rows.
+    known = (codes >= 0).all(axis=1)
+    if strange := int((~known).sum()):
+        notes.warn(
+            f"Of the rows with no label, {strange:,} cannot be used even by --unlabelled em: "
+            "each holds a level that no labelled row has."
+        )
+    found = Table(
+        numeric,
+        codes.astype(np.int32),
+        np.zeros(rows, np.int32),
+        table.levels,
+        table.classes,
+        counts=counts,
+        vocabulary=table.vocabulary,
+    )
+    return found.take(np.flatnonzero(known)) if known.any() else None
+
+
+def _numbers(
+    reader: ColumnReader, index: int, feature: Feature, target: Target, notes: Notes
+) -> Floats:
+    cells = reader.cells(index)
+    if not isinstance(cells, Words):
+        values = cells[target.unlabelled]
+        return np.where(np.isinf(values), np.nan, values)
+    # Together with the labelled rows, which may be the only ones to show the decimal mark.
+    options = {"numeric": (feature.column.name,), "categorical": ()}
+    insisting = ColumnReader(reader.grid, reader.source.model_copy(update=options))
+    try:
+        both = read_feature(insisting, index, np.concatenate([target.rows, target.unlabelled]))
+    except InputError:
+        both = feature
+    if both is not feature and both.values is not None and feature.values is not None:
+        labelled, rest = np.split(both.values, [len(target.rows)])
+        if np.array_equal(labelled, feature.values, equal_nan=True):
+            return rest
+    notes.warn(
+        f"In the rows with no label, column '{feature.column.name}' is written in another way "
+        "than in the rest, and was read as missing."
+    )
+    return np.full(len(target.unlabelled), np.nan)
+
+
+def _codes(words: Words, levels: tuple[str | None, ...], keep_case: bool) -> Ints:
+    """Indexes into `levels`, and −1 for a value that is not among them."""
+    exact = {level: code for code, level in enumerate(levels)}
+    alike = {} if keep_case else {loose(level): code for level, code in exact.items() if level}
+    spelled = map(spelling, words.values.to_pylist())
+    codes = recode(words.codes, [exact.get(word, alike.get(loose(word), -1)) for word in spelled])
+    return np.where(words.codes < 0, exact.get(None, -1), codes)
+
+
+def hide_labels(table: Table, rows: int, notes: Notes) -> Table:
+    """Move `rows` random rows to `unlabelled`, or as many as whole groups allow."""
+    groups = np.arange(len(table)) if table.groups is None else table.groups
+    sizes = np.bincount(groups)
+    order = np.random.default_rng(_HIDING_STREAM).permutation(len(sizes))
+    hidden, room = np.zeros(len(sizes), bool), rows
+    for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        if size <= room:
+            hidden[group], room = True, room - size
+    if room == rows:
+        raise InputError(f"hide_labels: every group has more than {counted(rows, 'row')}.")
+    kept, moved = (table.take(np.flatnonzero(hidden[groups] == side)) for side in (False, True))
+    if (left := kept.class_counts).min() < MIN_CLASS_ROWS:
+        raise InputError(
+            f"hide_labels: hiding {rows:,} of {len(table):,} labels leaves class "
+            f"'{table.classes[left.argmin()]}' with {counted(int(left.min()), 'row')}, and it "
+            f"needs {MIN_CLASS_ROWS}. Hide fewer."
+        )
+    notes.drop("label hidden", len(moved))
+    parts = [moved] if table.unlabelled is None else [table.unlabelled, moved]
+    return replace(kept, unlabelled=_without_labels(parts))
+
+
+def _without_labels(parts: list[Table]) -> Table:
+    first, counts = parts[0], None
+    if first.counts is not None:
+        from scipy.sparse import vstack
+
+        counts = vstack([part.counts for part in parts], format="csr")
+    return Table(
+        np.concatenate([part.numeric for part in parts]),
+        np.concatenate([part.codes for part in parts]),
+        np.zeros(sum(map(len, parts)), np.int32),
+        first.levels,
+        first.classes,
+        counts=counts,
+        vocabulary=first.vocabulary,
+    )

@@ -1,0 +1,112 @@
+"""From texts to a sparse matrix of word counts.
+
+An entry of a vocabulary is "column:word", so that each text column has words of its own.
+"""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# By the name of the column. Anything but a string is a missing text, and has no words.
+Texts = Mapping[str, Sequence[str | None]]
+
+# Written without spaces: Thai and Lao, Myanmar, Khmer, kana, and Chinese characters.
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff"
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+)"
+)
+_WORD = re.compile(r"[^ ']+(?:'[^ ']+)*")
+
+
+class _Characters(dict[int, str]):
+    """What each character becomes. A pattern's \\w would cut Hindi words at every vowel sign."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if character in "'\u2019":
+            kept = "'"
+        elif category == "Cf" or 0xFE00 <= code <= 0xFE0F:  # invisible
+            kept = ""
+        elif category == "So":
+            kept = f" {character} "
+        else:
+            kept = character if category[0] in "LMN" else " "
+        self[code] = kept
+        return kept
+
+
+_CHARACTERS = _Characters()
+
+
+def tokenise(text: str) -> list[str]:
+    """Runs of letters and digits without their case, and each emoji.
+
+    A script without spaces gives each character and each pair of neighbours.
+
+    >>> tokenise("Don't MISS it: 5/5 👍")
+    ["don't", 'miss', 'it', '5', '5', '👍']
+    >>> tokenise("很好用 app")
+    ['很', '好', '用', '很好', '好用', 'app']
+    """
+    plain = unicodedata.normalize("NFKC", text).casefold().translate(_CHARACTERS)
+    words: list[str] = []
+    for place, part in enumerate(_UNSPACED.split(plain)):
+        words += [*part, *map(str.__add__, part, part[1:])] if place % 2 else _WORD.findall(part)
+    return words
+
+
+def learn_words(column: str, texts: Iterable[str | None]) -> tuple["csr_array", tuple[str, ...]]:
+    """The counts of one column's texts, (rows, words), and their sorted vocabulary."""
+    numbers: dict[str, int] = {}
+    found, ends = array("i"), [0]
+    for text in texts:
+        found.extend([numbers.setdefault(word, len(numbers)) for word in _words(text)])
+        ends.append(len(found))
+    words = sorted(numbers)
+    places = np.empty(len(words), np.int32)
+    places[[numbers[word] for word in words]] = np.arange(len(words))
+    counts = _matrix(places[np.asarray(found)], ends, len(words))
+    return counts, tuple(f"{column}:{word}" for word in words)
+
+
+def count_words(texts: Texts, vocabulary: Sequence[str]) -> "csr_array":
+    """The counts of new texts, (rows, words). Words that `vocabulary` lacks are left out."""
+    places = {entry: place for place, entry in enumerate(vocabulary)}
+    found, ends = array("i"), [0]
+    for row in zip(*texts.values(), strict=True):
+        for column, text in zip(texts, row, strict=True):
+            entries = (f"{column}:{word}" for word in _words(text))
+            found.extend([places[entry] for entry in entries if entry in places])
+        ends.append(len(found))
+    return _matrix(np.array(found, np.int32), ends, len(vocabulary))
+
+
+def column_and_word(entry: str) -> tuple[str, str]:
+    """
+    >>> column_and_word("Q1: why?:price")
+    ('Q1: why?', 'price')
+    """
+    column, _, word = entry.rpartition(":")
+    return column, word
+
+
+def _words(text: str | None) -> list[str]:
+    return tokenise(text) if isinstance(text, str) else []
+
+
+def _matrix(places: np.ndarray, ends: list[int], words: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    # Many of scikit-learn's solvers refuse 64-bit indexes.
+    starts = np.array(ends, np.int32 if ends[-1] < 2**31 else np.int64)
+    counts = csr_array((np.ones(len(places)), places, starts), shape=(len(ends) - 1, words))
+    counts.sum_duplicates()
+    return counts
