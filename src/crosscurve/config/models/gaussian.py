@@ -3,18 +3,17 @@
 from numbers import Real
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import PositiveFloat, field_validator
 
+from crosscurve.config.models.unlabelled import SemiSupervisedSpec
 from crosscurve.config.spec import Family, LearnerSpec
 
 
-class LdaSpec(LearnerSpec):
-    module = "crosscurve.learners.lda"
-
+class GaussianSpec(LearnerSpec):
     family: Family = "generative"
     shrinkage: Literal["ledoit-wolf"] | float = "ledoit-wolf"
+    # What becomes of a gap in a row to be scored.
     missing: Literal["impute", "marginalise"] = "impute"
-    unlabelled: Literal["em"] | None = None
 
     @field_validator("shrinkage", mode="before")
     @classmethod
@@ -26,7 +25,18 @@ class LdaSpec(LearnerSpec):
         raise ValueError(f"should be ledoit-wolf, none or a number from 0 to 1, not {value!r}")
 
 
-class QdaSpec(LearnerSpec):
+class LdaSpec(GaussianSpec, SemiSupervisedSpec):
+    module = "crosscurve.learners.lda"
+
+    @property
+    def modules(self) -> list[str]:
+        *wrappers, model = super().modules
+        # Marginalising needs the covariance, which the usual fit never has to keep.
+        return [*wrappers, model if self.missing == "impute" else "crosscurve.learners.pooled"]
+
+
+class QdaSpec(GaussianSpec):
     module = "crosscurve.learners.qda"
 
-    family: Family = "generative"
+    # Added to each count of a categorical column's levels.
+    smoothing: PositiveFloat = 1.0

@@ -1,0 +1,55 @@
+"""Quadratic discriminant analysis: Gaussian classes, each with a shrunk covariance of its own.
+
+Categorical columns are independent given the class, as in naive Bayes. One-hot columns would
+not do, since a level that a class lacks has no variance there.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from crosscurve.config.models.gaussian import QdaSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import Batch, Fits, Rows
+from crosscurve.learners.covariance import Encoding, class_moments, diagonal, floor
+from crosscurve.learners.gaussian import GaussianFits
+
+
+def fit_sizes(spec: QdaSpec, batch: Batch) -> Iterator[Fits]:
+    for size in batch.sizes:
+        yield _fit(spec, batch.table, batch.orders[:, :size])
+
+
+@np.errstate(over="ignore", invalid="ignore")  # The fits report what is not finite as failed.
+def _fit(spec: QdaSpec, table: Table, rows: Ints) -> GaussianFits:
+    training, labels = Rows.of(table, rows), table.labels[rows]
+    encoding = Encoding.learn(table, training, spec.scale, one_hot=False)
+    values, used = encoding.values(training), encoding.used
+    (repeats, width, size), classes = values.shape, len(table.classes)
+    priors, means = np.empty((repeats, classes)), np.empty((repeats, classes, width))
+    covariances = np.empty((repeats, classes, width, width))
+    overall, least, columns = values.var(axis=2), floor(values), used.sum(axis=1)
+    for k, own in enumerate(class_moments(values, labels, classes, columns, spec.shrinkage)):
+        if spec.shrinkage == "ledoit-wolf":
+            # That leaves the variances as observed, and a few rows can put one near 0. So a class
+            # too small to span the columns gets one more row's worth of all the rows' variance.
+            few = (own.count <= np.maximum(columns, 2)) | ~own.variance.any(axis=1)
+            diagonal(own.covariance)[few] += overall[few] / own.count[few, None]
+        variance = diagonal(own.covariance)
+        variance[:] = np.where(used, variance + least, 1.0)
+        priors[:, k], means[:, k], covariances[:, k] = own.count / size, own.mean, own.covariance
+    levels = _level_logs(table, training.hot, labels, spec.smoothing)
+    return GaussianFits(encoding, priors, means, covariances, levels, spec.missing == "marginalise")
+
+
+def _level_logs(table: Table, hot: Ints, labels: Ints, smoothing: float) -> Floats:
+    """log p(level | class): (repeats, classes, levels). 0 for a level that training never saw."""
+    shape = (len(labels), len(table.classes), int(table.offsets[-1]))
+    blocks = labels + shape[1] * np.arange(shape[0])[:, None]
+    cells = (blocks[:, None] * shape[2] + hot).ravel()
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    known = counts.any(axis=1, keepdims=True)
+    smoothed = counts + smoothing * known
+    totals = np.add.reduceat(smoothed, table.offsets[:-1], axis=2)
+    shares = smoothed / totals.repeat(np.diff(table.offsets), axis=2)
+    return np.log(shares, out=np.zeros(shape), where=known)
