@@ -1,134 +1,170 @@
 """What all estimators share."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_numeric_dtype
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosscurve.config.learners import BUILT_IN, LearnerSpec
 from crosscurve.data.table import Floats, Table
 from crosscurve.errors import InputError
+from crosscurve.estimators.columns import Columns, Reading, cells, find_categories
+from crosscurve.estimators.weights import distances, parts_of, weights_of
 from crosscurve.learners.base import (
     FAILED,
     PARTLY_SEPARATED,
     SEPARATED,
     UNCONVERGED,
     Batch,
+    Fits,
     Rows,
+    Seeds,
     fit_learner,
     log_probabilities,
 )
 
-Columns = Sequence[int | str] | None
+__all__ = ["Columns", "Estimator", "SeparationWarning"]
+
+_AS_COUNTS = {"accept_sparse": "csr", "dtype": float}
+_AS_CELLS = {"dtype": None, "ensure_all_finite": False}
 
 
 class SeparationWarning(UserWarning):
     """The training rows are separable, so no maximum-likelihood fit exists."""
 
 
+def _gives_probabilities(estimator: "Estimator") -> bool:
+    return estimator._probabilistic
+
+
 class Estimator(ClassifierMixin, BaseEstimator):
-    """Numbers may be missing. Columns in `categorical`, and a frame's text, are categories."""
+    """Numbers may be missing. Columns in `categorical`, and a frame's text, are categories.
+
+    A sparse X holds word counts, which are neither scaled nor made dense.
+    """
 
     _model: ClassVar[str]
-    categorical: Columns
+    _probabilistic: ClassVar[bool] = True
+    _always_counts: ClassVar[bool] = False  # whether a dense X holds counts too
+    # Parameters that are the estimator's, and no option of the learner.
+    _own: ClassVar[tuple[str, ...]] = ("categorical", "random_state")
 
     def _spec(self) -> LearnerSpec:
-        options = self.get_params()
-        for key in ("categorical", "random_state"):
-            options.pop(key, None)
+        options = {key: value for key, value in self.get_params().items() if key not in self._own}
         return BUILT_IN[self._model].checked({"model": self._model} | options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = not self._always_counts
+        tags.input_tags.positive_only = self._always_counts
+        tags.input_tags.sparse = BUILT_IN[self._model](model=self._model).reads_text
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        spec = self._spec()
-        categories = self._find_categories(X)
-        X, y = validate_data(self, self._cells(X), y, dtype=None, ensure_all_finite=False)
+        spec, name = self._spec(), type(self).__name__
+        counted = self._always_counts or issparse(X)
+        if counted and not spec.reads_text:
+            raise InputError(
+                f"{name} takes no sparse X. Pass X.toarray(), or use a learner of word counts "
+                "such as MultinomialNB or Logistic"
+            )
+        categories = find_categories(X, getattr(self, "categorical", None))
+        if counted and categories:
+            raise InputError(f"{name} reads this X as counts, so no column can be categorical")
+        X, y = validate_data(self, cells(X), y, **(_AS_COUNTS if counted else _AS_CELLS))
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
-            raise InputError(f"{type(self).__name__} needs two classes, and y has only one class")
-        self._is_level = np.isin(np.arange(X.shape[1]), categories)
-        self._levels = [_keys(column).unique() for column in X[:, self._is_level].T]
+            raise InputError(f"{name} needs two classes, and y has only one class")
+        names = getattr(self, "feature_names_in_", None)
+        self._reading = Reading.learn(X, names, categories, counted)
 
-        table = self._table(X, labels)
-        order = np.arange(len(table), dtype=np.int32)[None]
         random = check_random_state(getattr(self, "random_state", 0))
         seeds = random.randint(2**31, size=1).astype(np.uint32)
-        self._fits = next(fit_learner(spec, Batch(table, order, [len(table)], seeds)))
+        self._fits = next(fit_learner(spec, self._batch(self._table(X, labels), seeds)))
         self._report(int(self._fits.status[0]))
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of the second class, or one score for each of more than two classes."""
-        scores = self._scores(X)
+        """The score of the second class, or one score for each of more than two classes."""
+        rows = self._rows(X)
+        scores = np.hstack([_scores(part, rows) for part in parts_of(self._fits)])
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
+    @available_if(_gives_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
-        return log_probabilities(self._scores(X))
+        rows = self._rows(X)
+        return log_probabilities(_scores(self._fits, rows))
 
+    @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
 
-    def _scores(self, X: Any) -> Floats:
+    @property
+    def coef_(self) -> Floats:
+        """Weights in X's own units: one row for two classes, and otherwise one a class."""
+        return self._weights()[0]
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._weights()[1]
+
+    @property
+    def coef_names_(self) -> np.ndarray:
+        """X's columns, with `column=level` for each level that training saw."""
         check_is_fitted(self)
-        X = validate_data(self, self._cells(X), reset=False, dtype=None, ensure_all_finite=False)
-        table = self._table(X, np.zeros(len(X)))
-        scores = self._fits.scores(Rows.of(table, np.arange(len(X), dtype=np.int32)[None]))[0].T
-        if not np.isfinite(scores).all():
-            raise InputError("the scores overflow: X holds numbers too large to square")
-        return scores
+        return np.array(self._reading.encoded()[0], object)
 
-    def _find_categories(self, X: Any) -> list[int]:
-        names = list(X.columns) if isinstance(X, pd.DataFrame) else []
-        found = [j for j in range(len(names)) if not is_numeric_dtype(X.dtypes.iloc[j])]
-        for column in () if self.categorical is None else self.categorical:
-            if isinstance(column, str) and column in names:
-                found.append(names.index(column))
-            elif not isinstance(column, str) and 0 <= column < np.shape(X)[1]:
-                found.append(column)
-            else:
-                raise InputError(f"categorical names the column {column!r}, which X lacks")
+    def signed_distance(self, X: Any) -> Floats:
+        """The distance to the boundary in X's own units, positive on the second class's side.
+
+        Beyond two classes, for each class, the least of its signed distances from the others.
+        """
+        scores = self.decision_function(X)
+        return distances(scores.reshape(len(scores), -1), self.coef_)
+
+    def _weights(self) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        if (found := weights_of(self._fits, self._reading)) is None:
+            raise AttributeError(f"this {type(self).__name__} is not linear, so it has no weights")
         return found
 
-    def _cells(self, X: Any) -> Any:
-        # scikit-learn would try to make numbers of a frame's categories.
-        mixed = isinstance(X, pd.DataFrame) and not all(map(is_numeric_dtype, X.dtypes))
-        return X.astype(object).where(X.notna(), np.nan) if mixed else X
+    def _batch(self, table: Table, seeds: Seeds) -> Batch:
+        return Batch(table, np.arange(len(table), dtype=np.int32)[None], [len(table)], seeds)
 
-    def _table(self, X: np.ndarray, labels: np.ndarray) -> Table:
-        numeric = check_array(
-            X[:, ~self._is_level], dtype=float, ensure_all_finite="allow-nan", ensure_min_features=0
-        )
-        codes = np.empty((len(X), len(self._levels)), np.int32)
-        for j, (column, levels) in enumerate(
-            zip(X[:, self._is_level].T, self._levels, strict=True)
-        ):
-            codes[:, j] = levels.get_indexer(_keys(column))
-        # The last level of each column stands for all that training did not see.
-        names = tuple((*map(str, levels), None) for levels in self._levels)
-        codes %= np.array([len(column) for column in names], np.int32)
-        return Table(numeric, codes, labels, names, tuple(map(str, self.classes_)))
+    def _rows(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        counted = self._reading.counted
+        if issparse(X) and not counted:
+            raise InputError(f"{type(self).__name__} was fitted on a dense X, and this is sparse")
+        X = validate_data(self, cells(X), reset=False, **(_AS_COUNTS if counted else _AS_CELLS))
+        everything = np.arange(X.shape[0], dtype=np.int32)[None]
+        return Rows.of(self._table(X, np.zeros(X.shape[0])), everything)
+
+    def _table(self, X: Any, labels: np.ndarray) -> Table:
+        table = self._reading.table(X, labels, tuple(map(str, self.classes_)))
+        # To a discriminative model the entries are any numbers, such as signed hashes.
+        negative = table.counts is not None and (table.counts.data < 0).any()
+        if negative and self._spec().family == "generative":
+            raise InputError(f"Negative values in data: {type(self).__name__} reads X as counts")
+        return table
 
     def _report(self, status: int) -> None:
         name = type(self).__name__
         if status & FAILED:
-            raise InputError(f"{name} could not be fitted: X holds numbers too large to square")
+            cause = self._fits.problem or "X holds numbers too large to square"
+            raise InputError(f"{name} could not be fitted: {cause}")
         if status & UNCONVERGED:
             message = f"{name} did not converge; raise max_iterations or the penalty"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -141,8 +177,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
             warnings.warn(message, SeparationWarning, stacklevel=3)
 
 
-def _keys(column: np.ndarray) -> pd.Index:
-    """Cells as levels, with every kind of missing value the same one."""
-    cells = column.astype(object)
-    cells[pd.isna(column)] = None
-    return pd.Index(cells, dtype=object)
+def _scores(fits: Fits, rows: Rows) -> Floats:
+    scores = fits.scores(rows)[0].T
+    if not np.isfinite(scores).all():
+        raise InputError("the scores overflow: X holds numbers too large to square")
+    return scores

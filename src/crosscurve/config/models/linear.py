@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import Any, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from crosscurve.config.spec import Family, LearnerSpec
 
@@ -49,15 +49,47 @@ class PerceptronSpec(LearnerSpec):
     module = "crosscurve.learners.perceptron"
 
     family: Family = "discriminative"
+    epochs: PositiveInt = 20
+    # Predict with the mean of the weights over all steps, not with the last.
+    average: bool = True
+    shuffle: bool = True
+
+    @property
+    def reads_text(self) -> bool:
+        return True
 
 
 class LinearSvmSpec(LearnerSpec):
     module = "crosscurve.learners.svm"
 
     family: Family = "discriminative"
+    loss: Literal["hinge", "squared_hinge"] = "hinge"
+    penalty: PositiveFloat = 1.0
+    tolerance: PositiveFloat = 1e-3  # the duality gap, as a share of the objective
+    max_iterations: PositiveInt = 10_000  # passes over the rows
+
+    @property
+    def reads_text(self) -> bool:
+        return True
 
 
 class DescentSpec(LearnerSpec):
     module = "crosscurve.learners.descent"
 
     family: Family = "discriminative"
+    step: PositiveFloat = 0.1
+    # Iteration t, from 0, takes a step of step / (1 + decay · t).
+    decay: NonNegativeFloat = 0.0
+    iterations: PositiveInt = 1000
+    penalty: NonNegativeFloat = 0.0
+    # Keep the weights of least validation loss, and stop `patience` iterations after them.
+    early_stopping: bool = True
+    patience: PositiveInt = 50
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.early_stopping or super().needs_validation
+
+    @property
+    def reads_text(self) -> bool:
+        return True

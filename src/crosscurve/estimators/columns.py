@@ -1,0 +1,102 @@
+"""How the columns of X become a table, and how the table's columns lead back to X's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from scipy.sparse import csr_array
+from sklearn.utils.validation import check_array
+
+from crosscurve.data.table import Table
+from crosscurve.errors import InputError
+
+Columns = Sequence[int | str] | None
+
+
+@dataclass
+class Reading:
+    """Either all columns are counts, or each is a number or a category."""
+
+    names: list[str]
+    counted: bool
+    is_level: np.ndarray  # (columns of X,)
+    levels: list[pd.Index]  # of each categorical column, as training saw them
+
+    @classmethod
+    def learn(cls, X: Any, names: Any, categories: list[int], counted: bool) -> Self:
+        names = [f"x{j}" for j in range(X.shape[1])] if names is None else [*map(str, names)]
+        is_level = np.isin(np.arange(X.shape[1]), categories)
+        levels = [] if counted else [_keys(column).unique() for column in X[:, is_level].T]
+        return cls(names, counted, is_level, levels)
+
+    def table(self, X: Any, labels: np.ndarray, classes: tuple[str, ...]) -> Table:
+        if self.counted:
+            nothing, words = np.empty((len(labels), 0), np.int32), tuple(self.names)
+            return Table(
+                nothing.astype(float), nothing, labels, (), classes, None, _counts(X), words
+            )
+        numeric = check_array(
+            X[:, ~self.is_level], dtype=float, ensure_all_finite="allow-nan", ensure_min_features=0
+        )
+        codes = np.empty((len(X), len(self.levels)), np.int32)
+        for j, (column, levels) in enumerate(zip(X[:, self.is_level].T, self.levels, strict=True)):
+            codes[:, j] = levels.get_indexer(_keys(column))
+        # The last level of each column stands for all that training did not see.
+        names = tuple((*map(str, levels), None) for levels in self.levels)
+        codes %= np.array([len(column) for column in names], np.int32)
+        return Table(numeric, codes, labels, names, classes)
+
+    def encoded(self) -> tuple[list[str], list[int]]:
+        """X's columns in order, each category spread over its levels: their names, and their
+        places among a table's numeric columns followed by its one-hot ones.
+        """
+        names, places = [], []
+        number, hot, categories = 0, int((~self.is_level).sum()), iter(self.levels)
+        for name, is_level in zip(self.names, self.is_level, strict=True):
+            if is_level:
+                levels = next(categories)
+                names += [f"{name}={'' if level is None else level}" for level in levels]
+                places += range(hot, hot + len(levels))
+                hot += len(levels) + 1
+            else:
+                names.append(name)
+                places.append(number)
+                number += 1
+        return names, places
+
+
+def find_categories(X: Any, categorical: Columns) -> list[int]:
+    names = list(X.columns) if isinstance(X, pd.DataFrame) else []
+    found = [j for j in range(len(names)) if not is_numeric_dtype(X.dtypes.iloc[j])]
+    for column in () if categorical is None else categorical:
+        if isinstance(column, str) and column in names:
+            found.append(names.index(column))
+        elif not isinstance(column, str) and 0 <= column < np.shape(X)[1]:
+            found.append(column)
+        else:
+            raise InputError(f"categorical names the column {column!r}, which X lacks")
+    return found
+
+
+def cells(X: Any) -> Any:
+    # scikit-learn would try to make numbers of a frame's categories.
+    mixed = isinstance(X, pd.DataFrame) and not all(map(is_numeric_dtype, X.dtypes))
+    return X.astype(object).where(X.notna(), np.nan) if mixed else X
+
+
+def _counts(X: Any) -> csr_array:
+    """A copy with one entry a cell and no stored zero, which would pass for a word."""
+    counts = csr_array(X, dtype=float, copy=True)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    return counts
+
+
+def _keys(column: np.ndarray) -> pd.Index:
+    """Cells as levels, with every kind of missing value the same one."""
+    values = column.astype(object)
+    values[pd.isna(column)] = None
+    return pd.Index(values, dtype=object)

@@ -1,0 +1,81 @@
+"""Rosenblatt's perceptron, one class against the rest beyond two.
+
+A row with y · (w · x) ≤ 0 adds y · x to the weights, times the weight of its class. On rows that
+no hyperplane separates this never settles, so by default the weights are averaged over all steps
+(Freund and Schapire, 1999). A fit whose last epoch still made a mistake is `CAPPED`.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from crosscurve.compiled import kernel
+from crosscurve.config.models.linear import PerceptronSpec
+from crosscurve.data.table import Floats
+from crosscurve.learners.base import CAPPED, FAILED, Batch, Fits, Flags, Seeds
+from crosscurve.learners.design import encode
+from crosscurve.learners.rowwise import (
+    Arrays,
+    RowwiseFits,
+    Training,
+    add_row,
+    keep,
+    score_of,
+    shuffle,
+    sign_of,
+)
+
+
+def fit_sizes(spec: PerceptronSpec, batch: Batch) -> Iterator[Fits]:
+    data, options = Training.of(batch), (spec.scale, spec.epochs, spec.average, spec.shuffle)
+    for size in batch.sizes:
+        fits = RowwiseFits.blank(batch)
+        _fit_batch(data, size, options, batch.seeds, fits.arrays, fits.word_weights, fits.status)
+        yield fits
+
+
+@kernel
+def _fit_batch(
+    data: Training,
+    size: int,
+    options: tuple[bool, int, bool, bool],
+    seeds: Seeds,
+    arrays: Arrays,
+    word_weights: Floats,
+    status: Flags,
+) -> None:
+    scale, epochs, average, shuffled = options
+    outputs, level_count = arrays[2].shape[1:]
+    visits = np.empty(size, np.int32)
+    for r in range(len(data.orders)):
+        rows, state = data.orders[r, :size], np.int64(seeds[r])
+        design = encode(data.numeric, data.hot, level_count, rows, scale, scale)
+        fitted = np.zeros((outputs, design.width + word_weights.shape[2]))
+        for c in range(outputs):
+            weights = np.zeros(fitted.shape[1])
+            for i in range(size):
+                visits[i] = i
+            mistakes = 0
+            for epoch in range(epochs):
+                if shuffled:
+                    state = shuffle(visits, size, state)
+                mistakes = 0
+                for place in range(size):
+                    i = np.int64(visits[place])
+                    label = data.labels[rows[i]]
+                    sign = sign_of(label, c, outputs)
+                    margin = sign * score_of(design, data, rows, i, weights)
+                    if not np.isfinite(margin):
+                        status[r] |= FAILED
+                    if margin <= 0:
+                        mistakes += 1
+                        change = sign * data.class_weights[r, label]
+                        add_row(design, data, rows, i, change, weights)
+                        # A change is in the mean for the share of all steps that are left.
+                        left = 1.0 - (epoch + place / size) / epochs if average else 1.0
+                        add_row(design, data, rows, i, change * left, fitted[c])
+                if mistakes == 0:
+                    break
+            if mistakes:
+                status[r] |= CAPPED
+        keep(design, fitted, arrays, word_weights, r)

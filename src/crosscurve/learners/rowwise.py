@@ -1,0 +1,129 @@
+"""What the learners that visit one row at a time share.
+
+A row is its part of the design matrix and its word counts, which stay sparse. One output's weights
+are a vector: the design's columns, then the table's words. A word that no training row holds is
+never added to, so it keeps the weight 0.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscurve.compiled import kernel, loop
+from crosscurve.data.table import Floats, Ints
+from crosscurve.learners.base import Batch, Rows, outputs
+from crosscurve.learners.design import Design, store
+from crosscurve.learners.linear import LinearFits
+
+Arrays = tuple[Floats, Floats, Floats, Floats]
+
+
+class Training(NamedTuple):
+    """A batch as compiled code takes it."""
+
+    numeric: Floats
+    hot: Ints
+    labels: Ints
+    # The counts in compressed rows. `starts` is empty if the table has no text.
+    starts: NDArray[np.int64]
+    words: Ints
+    counts: Floats
+    orders: Ints
+    class_weights: Floats  # (repeats, classes)
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        table, counts = batch.table, batch.table.counts
+        if counts is not None and not counts.has_canonical_format:
+            counts = counts.copy()
+            counts.sum_duplicates()
+        parts = ([], [], []) if counts is None else (counts.indptr, counts.indices, counts.data)
+        ones = np.ones((len(batch.orders), len(table.classes)))
+        return cls(
+            table.numeric,
+            table.hot,
+            table.labels,
+            np.require(parts[0], np.int64, ["C", "W"]),
+            np.require(parts[1], np.int32, ["C", "W"]),
+            np.require(parts[2], np.float64, ["C", "W"]),
+            np.require(batch.orders, np.int32, ["C", "W"]),
+            ones if batch.weights is None else ones * batch.weights,
+        )
+
+
+@dataclass
+class RowwiseFits(LinearFits):
+    word_weights: Floats  # (repeats, outputs, words)
+    probabilistic: bool = False
+
+    @classmethod
+    def blank(cls, batch: Batch) -> Self:
+        table = batch.table
+        shape = len(batch.orders), outputs(len(table.classes))
+        plain = LinearFits.zeros(table, *shape)
+        words = 0 if table.counts is None else table.counts.shape[1]
+        return cls(*plain.arrays, plain.status, np.zeros((*shape, words)))
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = super().scores(rows)
+        for r, weights in enumerate(self.word_weights if self.word_weights.size else ()):
+            scores[r] += (rows.counts[r % len(rows.counts)] @ weights.T).T
+        return scores
+
+
+@loop
+def score_of(design: Design, data: Training, rows: Ints, i: int, weights: Floats) -> float:
+    """weights · the i-th training row."""
+    total = 0.0
+    for j in range(design.dense.shape[1]):
+        total += design.dense[i, j] * weights[j]
+    for j in range(design.hot.shape[1]):
+        total += weights[np.uint32(design.hot[i, j])]
+    if len(data.starts):
+        for k in range(data.starts[rows[i]], data.starts[rows[i] + 1]):
+            total += data.counts[k] * weights[design.width + data.words[k]]
+    return total
+
+
+@loop
+def add_row(
+    design: Design, data: Training, rows: Ints, i: int, factor: float, weights: Floats
+) -> None:
+    """weights ← weights + factor · the i-th training row."""
+    for j in range(design.dense.shape[1]):
+        weights[j] += factor * design.dense[i, j]
+    for j in range(design.hot.shape[1]):
+        weights[np.uint32(design.hot[i, j])] += factor
+    if len(data.starts):
+        for k in range(data.starts[rows[i]], data.starts[rows[i] + 1]):
+            weights[design.width + data.words[k]] += factor * data.counts[k]
+
+
+@loop
+def sign_of(label: int, output: int, output_count: int) -> float:
+    """Each output is one class against the rest; a single one is the second class's."""
+    return 1.0 if label == (1 if output_count == 1 else output) else -1.0
+
+
+@loop
+def shuffle(items: Ints, count: int, state: int) -> int:
+    """Shuffle the first `count` items, and return the next state of a congruential generator."""
+    for i in range(count - 1, 0, -1):
+        state = (state * 25214903917 + 11) & 0xFFFFFFFFFFFF
+        other = ((state >> 17) * (i + 1)) >> 31
+        items[i], items[other] = items[other], items[i]
+    return state
+
+
+@kernel
+def keep(design: Design, fitted: Floats, arrays: Arrays, word_weights: Floats, repeat: int) -> None:
+    """Write one repeat's weights, (outputs, width + words), into the arrays of its batch."""
+    on_design = np.empty((design.width, len(fitted)))
+    for c in range(len(fitted)):
+        for j in range(design.width):
+            on_design[j, c] = fitted[c, j]
+        for j in range(word_weights.shape[2]):
+            word_weights[repeat, c, j] = fitted[c, design.width + j]
+    store(design, on_design, arrays, repeat)
