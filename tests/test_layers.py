@@ -10,7 +10,7 @@ PACKAGE = Path(crosscurve.__file__).parent
 # From the top. Modules on one line may import each other.
 LAYERS = [
     {"__main__", "cli", "flags", "project", "starter"},
-    {"__init__", "api", "request", "result", "folder", "terminal"},
+    {"__init__", "api", "request", "result", "folder", "terminal", "predicting"},
     {"stages"},
     {"tracking"},
     {"report"},

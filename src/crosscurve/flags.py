@@ -41,6 +41,7 @@ READING: Panels = {
         Flag("classes", "A,B", "Keep only the rows of these classes.", _MANY),
         Flag("one_vs_rest", "CLASS", "Make two classes: this one, and all the others."),
         Flag("threshold", "NUMBER", "Cut a numeric target in two, at a number or 'median'."),
+        Flag("hide_labels", "N", "Treat this many random rows as unlabelled.", int),
         Flag("duplicates", "RULE", "For identical rows: auto (default), keep, group or drop."),
     ],
     "The file, where a guess is wrong": [
@@ -109,6 +110,17 @@ COMPARING: Panels = {
             "em: add naive Bayes and LDA that also learn from the rows without a label.",
             Literal["em"],
         ),
+    ],
+    "Decisions": [
+        Flag(
+            "costs",
+            "FILE",
+            "A CSV with a row for each action, a class or 'reject', and a column for each true "
+            "class. Learners are then judged by their cost.",
+        ),
+        Flag("reject", "COST", "Allow leaving a row undecided, at this cost.", float),
+        Flag("reject_column", "COLUMN", "The same, at the cost in this column."),
+        Flag("shares", "A=0.9,B=0.1", "The classes' shares where the model will be used.", _MANY),
     ],
     "Where the fits run": [
         Flag("jobs", "N", "Cores to use. Default: all.", int),

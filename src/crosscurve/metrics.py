@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crosscurve.compiled import kernel, loop
-from crosscurve.config.study import METRICS, Metric
+from crosscurve.config.study import METRICS
 from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.algebra import exp_of_negative
 
@@ -22,7 +22,7 @@ _TIE = 1e-12
 _ERROR, _LOG_LOSS, _BRIER, _BALANCED_ERROR, _AUC = range(len(METRICS))
 
 
-def slots_for(metrics: Sequence[Metric]) -> Ints:
+def slots_for(metrics: Sequence[str]) -> Ints:
     """Where `row_losses` writes each of `METRICS`; −1 for one that is not wanted."""
     return np.array([metrics.index(m) if m in metrics else -1 for m in METRICS], np.int32)
 

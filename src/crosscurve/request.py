@@ -63,13 +63,19 @@ def make_request(file: Path | None, options: Mapping[str, Any]) -> Request:
             for part in home_of[key]:
                 block = block.setdefault(part, {})
             # NumPy and pandas hold numbers and names in types of their own.
-            block[key] = value.tolist() if hasattr(value, "tolist") else value
+            block[key] = _plain(key, value)
     try:
         return Request(Params.checked(values), name)
     except InputError as error:
         # The user wrote no params.yaml, so a key goes without its place in one.
         places = "|".join(re.escape(".".join(home)) for home in homes if home)
         raise InputError(re.sub(rf"(?m)^({places})(\.|: )", "", str(error))) from None
+
+
+def _plain(key: str, value: Any) -> Any:
+    if key == "shares" and hasattr(value, "to_dict"):
+        return value.to_dict()
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _learners(given: Any, protocol: Any) -> dict[str, dict[str, Any]]:

@@ -34,15 +34,16 @@ class Estimate:
 
 
 def estimate(scores: Scores, metric: int, independent_rows: int) -> Estimate:
-    return _estimate(scores.per_repeat[:, metric], scores.influence[:, metric], independent_rows)
+    one_row = scores.span(metric) / independent_rows
+    return over_rows(scores.per_repeat[:, metric], scores.influence[:, metric], one_row)
 
 
 def difference(first: Scores, second: Scores, metric: int, independent_rows: int) -> Estimate:
     """first − second, paired by repeat and by row."""
-    return _estimate(
+    return over_rows(
         first.per_repeat[:, metric] - second.per_repeat[:, metric],
         first.influence[:, metric] - second.influence[:, metric],
-        independent_rows,
+        first.span(metric) / independent_rows,
     )
 
 
@@ -55,12 +56,13 @@ def over_repeats(per_repeat: Floats) -> Estimate:
     return Estimate(mean, np.sqrt(variance), count - 1, repeats)
 
 
-def _estimate(per_repeat: Floats, influence: np.ndarray, independent_rows: int) -> Estimate:
+def over_rows(per_repeat: Floats, influence: np.ndarray, one_row: float) -> Estimate:
+    """As the formula above; `one_row` is the most that a single row can move the mean."""
     plain = over_repeats(per_repeat)
     units = max(influence.shape[1], 2)
     squares = (influence.astype(np.float64) ** 2).sum(axis=1)
-    over_rows = ROW_FACTOR * squares * units / (units - 1) + 1 / independent_rows**2
-    variance = over_rows + plain.standard_error**2
+    of_rows = ROW_FACTOR * squares * units / (units - 1) + one_row**2
+    variance = of_rows + plain.standard_error**2
     # Satterthwaite: few groups, or few repeats, widen the interval.
-    freedom = variance**2 / (over_rows**2 / (units - 1) + plain.standard_error**4 / plain.freedom)
+    freedom = variance**2 / (of_rows**2 / (units - 1) + plain.standard_error**4 / plain.freedom)
     return Estimate(plain.mean, np.sqrt(variance), freedom, plain.repeats)

@@ -1,5 +1,7 @@
 """One learner to use, for the rows that there are."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crosscurve.analysis.intervals import ALPHA, difference, estimate
@@ -7,6 +9,32 @@ from crosscurve.analysis.results import Recommendation
 from crosscurve.analysis.verdict import ALPHA_AT_LARGEST
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
+
+
+class _Words(NamedTuple):
+    value: str
+    more: str
+    result: str
+    blindly: str
+    idle: str
+
+
+_WORDS = {
+    "error": _Words(
+        "{:.1%}",
+        "{1:.1f} more errors in 100 predictions",
+        "a result",
+        "predict the most common class",
+        "always predicting the most common class, so judge it by AUC and balanced error",
+    ),
+    "cost": _Words(
+        "{:,.3f} a row",
+        "{0:,.3f} more a row",
+        "a cost",
+        "take the one action that is cheapest on average",
+        "taking the same action on every row",
+    ),
+}
 
 
 def _at_largest(job: Job, scores: dict[str, Scores], metric: str) -> dict[str, float]:
@@ -40,56 +68,54 @@ def finds_signal(job: Job, scores: dict[str, Scores]) -> bool | None:
 def recommend(
     job: Job, scores: dict[str, Scores], signal: bool | None, judged: bool
 ) -> Recommendation:
-    errors = _at_largest(job, scores, "error")
-    size = job.schedule.sizes[-1]
+    """The lowest cost where some learner has one, and otherwise the lowest error."""
+    metric = "cost" if _at_largest(job, scores, "cost") else "error"
+    losses, size = _at_largest(job, scores, metric), job.schedule.sizes[-1]
     baseline = next((n for n, spec in job.learners.items() if spec.model == "majority"), None)
+    words, index = _WORDS[metric], job.metrics.index(metric)
 
     def excess(learner: str, rival: str) -> tuple[float, float]:
-        """The interval of the learner's error less the rival's."""
-        error, rows = job.metrics.index("error"), job.table.independent_rows
-        gap = difference(scores[learner], scores[rival], error, rows)
-        low, high = gap.interval(ALPHA_AT_LARGEST)
-        return (low[-1], high[-1]) if np.isfinite(high[-1]) else (-1.0, 1.0)
+        """The interval of the learner's loss less the rival's."""
+        gap = difference(scores[learner], scores[rival], index, job.table.independent_rows)
+        (low, high), span = gap.interval(ALPHA_AT_LARGEST), scores[learner].span(index)
+        return (low[-1], min(high[-1], span)) if np.isfinite(high[-1]) else (-span, span)
 
     def choose(learner: str, reason: str, tie_break: bool) -> Recommendation:
-        rivals = [rival for rival in errors if rival != learner and learner in scores]
-        cost = float(np.clip(max(excess(learner, r)[1] for r in rivals), 0, 1)) if rivals else None
-        if tie_break and cost is not None:
-            reason += (
-                f" If that is the wrong choice, it plausibly costs at most {100 * cost:.1f} more "
-                "errors in 100 predictions."
-            )
-        return Recommendation(learner=learner, reason=reason, tie_break=tie_break, worst_cost=cost)
+        rivals = [rival for rival in losses if rival != learner and learner in scores]
+        worst = float(max(0, *(excess(learner, r)[1] for r in rivals))) if rivals else None
+        if tie_break and worst is not None:
+            more = words.more.format(worst, 100 * worst)
+            reason += f" If that is the wrong choice, it plausibly costs at most {more}."
+        return Recommendation(
+            learner=learner, reason=reason, tie_break=tie_break, worst_cost=worst, metric=metric
+        )
 
-    if not errors:
-        reason = f"No learner could be fitted on {size:,} rows, so predict the most common class."
+    if not losses:
+        reason = f"No learner could be fitted on {size:,} rows, so {words.blindly}."
         return choose(baseline or "majority", reason, True)
     if signal is False and judged:
-        reason = "No learner does measurably better than chance, so predict the most common class."
+        reason = f"No learner does measurably better than chance, so {words.blindly}."
         return choose(baseline or "majority", reason, True)
 
-    best = min(errors, key=errors.__getitem__)
-    tied = [name for name in errors if name == best or not judged or excess(name, best)[0] <= 0]
+    best = min(losses, key=losses.__getitem__)
+    tied = [name for name in losses if name == best or not judged or excess(name, best)[0] <= 0]
     log_losses = {n: v for n, v in _at_largest(job, scores, "log_loss").items() if n in tied}
-    if len(errors) == 1:
-        reason = f"It is the only learner with a result at {size:,} rows."
+    if len(losses) == 1:
+        reason = f"It is the only learner with {words.result} at {size:,} rows."
     elif len(tied) == 1:
         reason = (
-            f"At {size:,} rows its error, {errors[best]:.1%}, is lower than every other "
-            "learner's by more than chance explains."
+            f"At {size:,} rows its {metric}, {words.value.format(losses[best])}, is lower than "
+            "every other learner's by more than chance explains."
         )
     else:
         names = f"{', '.join(tied[:-1])} and {tied[-1]}"
-        reason = f"At {size:,} rows the errors of {names} cannot be told apart. The tie-break is "
+        reason = f"At {size:,} rows the {metric}s of {names} cannot be told apart. "
         if len(log_losses) == len(tied):
             best = min(log_losses, key=log_losses.__getitem__)
-            reason += f"log loss: {best} gives the best probabilities of them."
+            reason += f"The tie-break is log loss: {best} gives the best probabilities of them."
         else:
-            reason += f"the measured error, which is lowest for {best}."
+            reason += f"The tie-break is the measured {metric}, which is lowest for {best}."
     recommendation = choose(best, reason, len(tied) > 1)
     if baseline and judged and excess(best, baseline)[1] >= 0:
-        recommendation.reason += (
-            " Its error is not measurably lower than that of always predicting the most common "
-            "class, so judge it by AUC and balanced error."
-        )
+        recommendation.reason += f" Its {metric} is not measurably lower than that of {words.idle}."
     return recommendation

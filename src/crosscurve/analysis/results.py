@@ -27,9 +27,19 @@ class LearnerInfo(BaseModel):
 class Recommendation(BaseModel):
     learner: str
     reason: str
-    tie_break: bool  # whether error alone could not decide
-    # The most that the choice could plausibly add to the error rate.
+    tie_break: bool  # whether its metric alone could not decide
+    # The most that the choice could plausibly add to its metric.
     worst_cost: float | None
+    metric: str = "error"  # or cost, where there are costs
+
+
+class DecisionInfo(BaseModel):
+    actions: tuple[str, ...]
+    costs: list[list[float]]  # actions × true classes
+    reject_by_row: bool
+    shares: list[float] | None
+    # Of two classes: each action, and the probabilities of the second at which it is taken.
+    ranges: list[tuple[str, float, float]]
 
 
 class TaskResult(BaseModel):
@@ -45,6 +55,7 @@ class TaskResult(BaseModel):
     # Why there can be no verdict, as a sentence.
     obstacle: str | None
     recommendation: Recommendation
+    decision: DecisionInfo | None = None
     warnings: list[str]  # about the fits; those about the table are in `data`
 
 

@@ -1,7 +1,6 @@
 """From one task's scores to its curves, differences, verdicts and forecasts."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from crosscurve.analysis.backtest import backtest
+from crosscurve.analysis.cautions import design_warnings, fit_warnings
+from crosscurve.analysis.costs import COSTS, with_costs
+from crosscurve.analysis.decisions import decision_tables, decision_warnings, describe
 from crosscurve.analysis.edges import edge_tables
 from crosscurve.analysis.forecast import forecast
 from crosscurve.analysis.intervals import Estimate, difference, estimate
 from crosscurve.analysis.recommend import finds_signal, recommend
 from crosscurve.analysis.results import LearnerInfo, Results, Tables, TaskResult, frame
+from crosscurve.analysis.variants import variant_tables
 from crosscurve.analysis.verdict import (
     MIN_GROUPS,
     MIN_ROWS,
@@ -25,6 +28,7 @@ from crosscurve.analysis.verdict import (
 )
 from crosscurve.config.study import pairs
 from crosscurve.data.description import Description
+from crosscurve.decisions.setting import Decision
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
 from crosscurve.engine.threads import blas
@@ -48,7 +52,12 @@ def analyse(
     description: Description,
     scores: dict[str, Scores],
     target_error: float | None = None,
+    decision: Decision | None = None,
 ) -> Results:
+    about_costs: list[str] = []
+    if decision:
+        job, scores = with_costs(job, scores, decision)
+        about_costs += decision_warnings(job, scores, decision)
     judged = judged_sizes(job.table, job.schedule)
     signal = finds_signal(job, scores)
     fits = _fits(job, scores)
@@ -60,6 +69,8 @@ def analyse(
         **_compare_pairs(job, scores, judged & (signal is not False)),
         "fits": fits,
         **forecasts,
+        **variant_tables(job, scores),
+        **(decision_tables(job, scores, decision) if decision else {}),
         **edge_tables(job, description, scores),
     }
     result = TaskResult(
@@ -80,7 +91,8 @@ def analyse(
         signal=signal,
         obstacle=_obstacle(job, bool(judged.any()), signal),
         recommendation=recommend(job, scores, signal, bool(judged.any())),
-        warnings=[*_design_warnings(job), *_warnings(fits, scores)],
+        decision=decision and describe(job, decision),
+        warnings=[*design_warnings(job), *about_costs, *fit_warnings(fits, scores)],
     )
     return Results.of_task(study, task, tables, result)
 
@@ -106,7 +118,9 @@ def _curves(job: Job, scores: dict[str, Scores]) -> pd.DataFrame:
     curves = frame(rows, _CURVES)
     # A Brier score summed over several classes reaches 2, and a log loss has no ceiling.
     ceilings = {"log_loss": np.inf, "brier": 1 if len(job.table.classes) == 2 else 2}
-    curves["low"] = curves["low"].clip(lower=0)
+    ceilings |= dict.fromkeys(COSTS, np.inf)
+    # A gain is a negative cost.
+    curves["low"] = np.maximum(curves["low"], np.where(curves["metric"].isin(COSTS), -np.inf, 0))
     curves["high"] = np.minimum(curves["high"], [ceilings.get(m, 1) for m in curves["metric"]])
     return curves
 
@@ -120,11 +134,11 @@ def _compare_pairs(job: Job, scores: dict[str, Scores], judged: NDArray[np.bool_
             gap = difference(
                 scores[generative], scores[discriminative], index, job.table.independent_rows
             )
-            if metric == "error":
+            if metric == "error" or (metric == "cost" and np.isfinite(gap.mean).any()):
                 judgement = judge(np.array(job.schedule.sizes, float), gap, judged)
                 ahead = [side and names[side] for side in judgement.leads]
                 band = dict(zip(_BAND, (*judgement.band, ahead), strict=True))
-                comparisons.append(comparison_row(judgement, names))
+                comparisons.append(comparison_row(judgement, names) | pair)
                 crossings += [pair | _crossing(c, names) for c in judgement.crossings]
             differences += [pair | row for row in _rows(job, gap, **band)]
     return {
@@ -184,39 +198,3 @@ def _obstacle(job: Job, judged: bool, signal: bool | None) -> str | None:
     else:
         need = f"no training set has {MIN_ROWS_A_CLASS} rows each of two classes"
     return f"The table is too small for a verdict: {need}."
-
-
-def _design_warnings(job: Job) -> Iterator[str]:
-    table, schedule = job.table, job.schedule
-    if table.groups is not None:
-        sizes = np.bincount(table.groups)
-        if untested := sizes[sizes > schedule.test_rows].sum():
-            yield (
-                f"{untested / len(table):.0%} of the rows lie in groups larger than the test part "
-                f"of {schedule.test_rows:,} rows. They are trained on but never tested, so every "
-                "score describes the other rows alone."
-            )
-    if schedule.protocol == "holdout" and "auc" not in job.metrics and pairs(job.learners):
-        yield (
-            "AUC is not among the metrics, so nothing checks that there is any signal. With "
-            "unbalanced classes even pure noise can then get a verdict."
-        )
-
-
-def _warnings(fits: pd.DataFrame, scores: dict[str, Scores]) -> list[str]:
-    warnings = []
-    for name, counts in fits.groupby("learner", sort=False).sum().iterrows():
-        problem = scores[str(name)].problem
-        outcomes = {
-            "failed": "failed, and are left out of its curves"
-            + (f" (the first said: {problem})" if problem else ""),
-            "unconverged": "did not converge, and are left out of its curves; "
-            "raise its max_iterations",
-            "warned": "warned that they had not converged, and are averaged in",
-        }
-        warnings += [
-            f"{counts[word]:,} of the {counts['fits']:,} fits of {name} {happened}."
-            for word, happened in outcomes.items()
-            if counts[word]
-        ]
-    return warnings

@@ -56,6 +56,11 @@ class OutsideSpec(LearnerSpec):
     def reads_text(self) -> bool:
         return True
 
+    @property
+    def assumes_equal_shares(self) -> bool:
+        weighted = str(getattr(self.build(), "class_weight", None)).startswith("balanced")
+        return (weighted and not self.recalibrate) or super().assumes_equal_shares
+
     def build(self) -> Any:
         """The unfitted estimator."""
         if self.instance is not None:

@@ -40,13 +40,30 @@ class LearnerSpec(Block):
     features: FeatureMap | None = None
 
     @model_validator(mode="after")
-    def _corrects_once(self) -> Self:
-        if self.balance and self.recalibrate:
+    def _can_be_balanced(self) -> Self:
+        if not self.balance:
+            return self
+        if self.recalibrate:
             raise ValueError(
                 "'recalibrate' would undo 'balance', since the validation rows keep the table's "
                 "class shares. Keep one, and use costs to favour a rare class"
             )
+        if self.without("balance").assumes_equal_shares:
+            raise ValueError(
+                "its own options already treat the classes as equally common, so 'balance' would "
+                "correct the same imbalance twice"
+            )
+        if self.balance == "resample" and getattr(self, "penalty", None) == "cv":
+            raise ValueError("copied rows would fall in several folds of 'cv'; balance by weights")
+        if self.balance == "weights" and getattr(self, "separation", None) == "random":
+            raise ValueError("a hyperplane drawn at random takes no weights; balance by resample")
         return self
+
+    @property
+    def assumes_equal_shares(self) -> bool:
+        """Whether its probabilities are those of equally common classes."""
+        equal = self.balance or getattr(self, "priors", None) == "equal"
+        return bool(equal) and not self.recalibrate
 
     @property
     def modules(self) -> list[str]:

@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from crosscurve.config.base import Block
+from crosscurve.config.decisions import Stakes
 from crosscurve.config.features import FeatureMap
 from crosscurve.config.learners import (
     DEFAULT_LEARNERS,
@@ -65,12 +66,12 @@ Sizes = Annotated[
 ]
 
 
-class Task(Source):
+class Task(Source, Stakes):
     enabled: bool = True
     sizes: Sizes | None = None
 
 
-class Study(Block):
+class Study(Stakes):
     enabled: bool = True
     protocol: Protocol = "holdout"
     sizes: Sizes | None = None
@@ -123,6 +124,12 @@ class Study(Block):
     @property
     def active_tasks(self) -> dict[str, Task]:
         return {name: task for name, task in self.tasks.items() if self.enabled and task.enabled}
+
+    def stakes(self, task: Task) -> Stakes | None:
+        """None unless the task is one of decisions."""
+        keys = Stakes.model_fields
+        given = {k: v for at in (self, task) for k in keys if (v := getattr(at, k)) is not None}
+        return Stakes(**given) if given or task.reject_column is not None else None
 
     def learners_for(self, classes: int) -> dict[str, LearnerSpec]:
         return applying(self.learners, classes)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from crosscurve.data.table import Floats
+from crosscurve.data.table import Floats, Ints
 
 REJECT = "reject"
 
@@ -20,6 +20,33 @@ class Rule:
     @classmethod
     def most_probable(cls, classes: tuple[str, ...]) -> Self:
         return cls(classes, 1 - np.eye(len(classes)))
+
+    @property
+    def rejects(self) -> bool:
+        return len(self.actions) > self.costs.shape[1]
+
+    def paid(self, actions: np.ndarray, truth: Ints, reject_costs: Floats | None = None) -> Floats:
+        costs = self.costs[actions, truth]
+        if self.reject_by_row and reject_costs is not None:
+            return np.where(actions == len(self.actions) - 1, reject_costs, costs)
+        return costs
+
+    def ranges(self) -> list[tuple[str, float, float]]:
+        """Of two classes: each action, and from and to what probability of the second it is best.
+
+        Rejection at a cost that varies by row has no fixed range, and is left out.
+        """
+        costs = self.costs[: len(self.costs) - self.reject_by_row]
+        found = []
+        for action, own in zip(self.actions, costs, strict=False):
+            # Against each rival it is best where excess + slope · p ≤ 0.
+            excess = own[0] - costs[:, 0]
+            slope = own[1] - costs[:, 1] - excess
+            low = max([0.0, *(-excess[slope < 0] / slope[slope < 0])])
+            high = min([1.0, *(-excess[slope > 0] / slope[slope > 0])])
+            if high - low > 1e-12 and not (excess[slope == 0] > 0).any():
+                found.append((action, float(low), float(high)))
+        return sorted(found, key=lambda entry: entry[1])
 
     def decide(self, probabilities: Floats, reject_costs: Floats | None = None) -> np.ndarray:
         """Indexes into `actions`, from (…, classes). A tie goes to the earlier action."""

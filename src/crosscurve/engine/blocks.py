@@ -32,6 +32,8 @@ from crosscurve.metrics import NEED_PROBABILITIES, NEED_TWO_CLASSES, row_losses,
 MAX_UNITS = 2000
 # Predictions kept at each size, and the most repeats that they are spread over.
 KEPT_PREDICTIONS, _KEPT_REPEATS = 5000, 100
+# The same for a task of decisions, and the most numbers that they may come to.
+KEPT_SCORES, _KEPT_CELLS = 100_000, 400_000
 # A block holds about this many scores, weights and row numbers, however many repeats there are.
 _BLOCK_CELLS, _BLOCK_REPEATS = 500_000, 50
 
@@ -45,8 +47,11 @@ class Job:
         schedule: Schedule,
         learners: dict[str, LearnerSpec],
         metrics: tuple[Metric, ...],
+        keeps_scores: bool = False,
     ) -> None:
-        self.table, self.schedule, self.learners, self.metrics = table, schedule, learners, metrics
+        self.keeps_scores = keeps_scores
+        self.table, self.schedule, self.learners = table, schedule, learners
+        self.metrics: tuple[str, ...] = metrics
         self.splitter = Splitter(table, schedule)
         groups = np.arange(len(table)) if table.groups is None else table.groups
         # Shuffled, since a file's order could put one class in each unit.
@@ -120,6 +125,7 @@ class Tally:
     sums: Floats
     # For each size, pieces of (rows, predicted classes, log-confidences, log-probabilities).
     kept: list[list[tuple[np.ndarray, ...]]]
+    whole: list[tuple[Ints, np.ndarray]]  # pieces of `Scores.kept_place` and `kept_scores`
     edges: list[Ints]  # pieces of those at the largest size
     problem: str = ""
 
@@ -131,6 +137,7 @@ class Tally:
             np.zeros((sizes, repeats), np.uint8),
             np.zeros((sizes, metrics + 2, job.unit_count)),
             [[] for _ in range(sizes)],
+            [(np.empty((0, 3), np.int32), np.empty((0, outputs(len(job.table.classes))), "f4"))],
             [np.empty((0, 3), np.int32)],
         )
 
@@ -140,6 +147,7 @@ class Tally:
         self.sums += block.sums
         for pieces, more in zip(self.kept, block.kept, strict=True):
             pieces += more
+        self.whole += block.whole
         self.edges += block.edges
         self.problem = self.problem or block.problem
 
@@ -161,6 +169,7 @@ class Tally:
             self.problem,
             np.concatenate(self.edges),
             *(np.concatenate(column) for column in zip(*pieces, strict=True)),
+            *(np.concatenate(column) for column in zip(*self.whole, strict=True)),
         )
 
 
@@ -187,17 +196,30 @@ def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: 
         tally.per_repeat[step, [metric in NEED_PROBABILITIES for metric in job.metrics]] = np.nan
         return
 
+    if sample := _sample(job, draw, repeats, step, status, KEPT_PREDICTIONS):
+        kept = scores[sample[0], :, draw.places[sample]]
+        tally.kept[step].append((draw.test[sample], *_summarise(job, step, kept)))
+    most = min(KEPT_SCORES, _KEPT_CELLS // scores.shape[1])
+    if job.keeps_scores and (sample := _sample(job, draw, repeats, step, status, most)):
+        place = np.broadcast_arrays(step, repeats.start + sample[0], draw.test[sample])
+        kept = scores[sample[0], :, draw.places[sample]].clip(-1e30, 1e30)
+        tally.whole.append((np.stack(place, axis=1).astype(np.int32), kept.astype(np.float32)))
+
+
+def _sample(
+    job: Job, draw: Draw, repeats: range, step: int, status: Flags, most: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """This block's part of `most` predictions at a size, as places in `draw.test`."""
     keeping = min(job.schedule.repeats[step], _KEPT_REPEATS)
     usable = np.flatnonzero(status[: max(keeping - repeats.start, 0)] & UNUSABLE == 0)[:, None]
-    if usable.size:
-        # Evenly spaced test rows, from a different start in each repeat.
-        counts = draw.test_counts[usable]
-        places = np.arange(math.ceil(KEPT_PREDICTIONS / keeping))
-        picks = places * counts // np.minimum(counts, len(places)) + repeats.start + usable
-        repeat, place = np.nonzero(places < counts)
-        chosen = usable[repeat, 0], (picks % counts)[repeat, place]
-        kept = scores[chosen[0], :, draw.places[chosen]]
-        tally.kept[step].append((draw.test[chosen], *_summarise(job, step, kept)))
+    if not usable.size:
+        return None
+    # Evenly spaced test rows, from a different start in each repeat.
+    counts = draw.test_counts[usable]
+    places = np.arange(math.ceil(most / keeping))
+    picks = places * counts // np.minimum(counts, len(places)) + repeats.start + usable
+    repeat, place = np.nonzero(places < counts)
+    return usable[repeat, 0], (picks % counts)[repeat, place]
 
 
 def _summarise(job: Job, step: int, scores: Floats) -> tuple[np.ndarray, ...]:

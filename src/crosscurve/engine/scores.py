@@ -33,6 +33,14 @@ class Scores:
     # (predictions at the schedule's shown sizes, classes), in the same order
     log_probabilities: NDArray[np.float32]
 
+    # Of a task of decisions: scores at every size, so that any costs can be applied later.
+    kept_place: Ints  # (kept scores, 3): the step, the repeat and the row
+    kept_scores: NDArray[np.float32]  # (kept scores, outputs)
+
+    def span(self, metric: int) -> float:
+        """About the most that one row's loss can differ from another's."""
+        return 1.0
+
     def save(self, path: Path) -> None:
         np.savez(path, **{field.name: getattr(self, field.name) for field in fields(self)})
 

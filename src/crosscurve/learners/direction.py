@@ -28,10 +28,15 @@ def renewal_period(design: Design, outputs: int, penalty: float) -> int:
 
 @kernel
 def hessian_factors(
-    design: Design, residuals: Floats, ridges: Floats, exact: bool, factors: Floats
+    design: Design,
+    residuals: Floats,
+    row_weights: Floats,
+    ridges: Floats,
+    exact: bool,
+    factors: Floats,
 ) -> None:
     for c in range(len(factors)):
-        weights, mean = curvature(residuals, c)
+        weights, mean = curvature(residuals, row_weights, c)
         # Rows that are fitted with confidence, often most, add too little to a first guess.
         hessian = weighted_gram(design, weights, 0.0 if exact else 0.1 * mean)
         for j in range(design.width):

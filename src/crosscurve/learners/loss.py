@@ -50,12 +50,33 @@ def log_loss(scores: Floats, labels: Ints, residuals: Floats) -> float:
 
 
 @kernel
-def curvature(residuals: Floats, output: int) -> tuple[Floats, float]:
-    """Each row's second derivative in one of its scores, p(1 − p), and their mean."""
+def weighted_loss(scores: Floats, labels: Ints, row_weights: Floats, residuals: Floats) -> float:
+    """`log_loss` with each row counted so many times; once each if `row_weights` is empty."""
+    total = log_loss(scores, labels, residuals)
+    if len(row_weights) == 0:
+        return total
+    total, outputs = 0.0, scores.shape[1]
+    for i, weight in enumerate(row_weights):
+        # With one output, the first class has the score 0.
+        own = labels[i] * scores[i, 0] if outputs == 1 else scores[i, labels[i]]
+        top = 0.0 if outputs == 1 else own
+        for c in range(outputs):
+            top = max(top, scores[i, c])
+        normaliser = np.exp(-top) if outputs == 1 else 0.0
+        for c in range(outputs):
+            normaliser += np.exp(scores[i, c] - top)
+            residuals[i, c] *= weight
+        total += weight * (np.log(normaliser) + top - own)
+    return total
+
+
+@kernel
+def curvature(residuals: Floats, row_weights: Floats, output: int) -> tuple[Floats, float]:
+    """Each row's second derivative in one of its scores, weight · p(1 − p), and their mean."""
     values, total = np.empty(len(residuals)), 0.0
     for i in range(len(residuals)):
         size = abs(residuals[i, output])
-        values[i] = size * (1.0 - size)
+        values[i] = size * (1.0 - (size / row_weights[i] if len(row_weights) else size))
         total += values[i]
     return values, total / len(values)
 

@@ -15,8 +15,16 @@ class WarmStarted:
     """Fits of rising size, each begun from the weights of the last."""
 
     def __init__(
-        self, spec: SoftmaxSpec, table: Table, labels: Ints, orders: Ints, outputs: int
+        self,
+        spec: SoftmaxSpec,
+        table: Table,
+        labels: Ints,
+        orders: Ints,
+        outputs: int,
+        weights: Floats | None = None,
     ) -> None:
+        """`weights` (repeats, classes) goes by the table's classes, whatever `labels` are."""
+        self.class_weights = np.empty((0, 0)) if weights is None else np.array(weights, order="C")
         self.spec, self.table, self.labels, self.orders = spec, table, labels, orders
         self.starts = np.zeros((len(orders), table.width + 1, outputs))
 
@@ -32,6 +40,8 @@ class WarmStarted:
             size,
             spec.scale,
             settings,
+            table.labels,
+            self.class_weights,
             self.starts,
             fits.arrays,
             fits.status,
@@ -63,6 +73,8 @@ def _fit_batch(
     size: int,
     scale: bool,
     settings: Settings,
+    classes: Ints,
+    class_weights: Floats,
     starts: Floats,
     arrays: tuple[Floats, Floats, Floats, Floats],
     status: Flags,
@@ -76,7 +88,11 @@ def _fit_batch(
         for j in range(design.width):
             for c in range(outputs):
                 weights[j, c] = starts[r, _place(design, j), c]
-        status[r] = minimise(design, labels_of(labels, rows), settings, weights)
+        row_weights = np.empty(size if len(class_weights) else 0)
+        for i in range(len(row_weights)):
+            row_weights[i] = class_weights[r, classes[rows[i]]]
+        own = Settings(settings[0], settings[1], settings[2], settings[3], row_weights)
+        status[r] = minimise(design, labels_of(labels, rows), own, weights)
         store(design, weights, arrays, r)
         # Weights that failed or ran away are a worse start than none.
         for j in range(design.width):

@@ -26,7 +26,7 @@ from crosscurve.learners.direction import (
     precondition,
     renewal_period,
 )
-from crosscurve.learners.loss import log_loss, separates
+from crosscurve.learners.loss import separates, weighted_loss
 
 # Without a penalty, separable rows have no maximum-likelihood fit. This ridge gives them one.
 # Their gradient is tiny long before it is reached, so the Newton decrement must be tiny too.
@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     tolerance: float
     max_iterations: int
     stop_at_separation: bool
+    row_weights: Floats = np.empty(0)  # empty where all are 1
 
 
 @kernel
@@ -79,7 +80,7 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
     pairs, length = 0, 0.0
 
     forward(design, weights, scores)
-    loss = log_loss(scores, labels, residuals)
+    loss = weighted_loss(scores, labels, settings.row_weights, residuals)
     for iteration in range(settings.max_iterations + 1):
         if not np.isfinite(loss):
             return FAILED
@@ -102,7 +103,7 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
                 changes[slot, j] = gradient[j] - previous[j]
             pairs = pairs + 1 if inner(moves[slot], changes[slot]) > 0 else 0
         if period and iteration % period == 0:
-            hessian_factors(design, residuals, ridges, unpenalised, factors)
+            hessian_factors(design, residuals, settings.row_weights, ridges, unpenalised, factors)
             if outputs == 1:
                 pairs = 0
         direction(gradient, factors, diagonal, moves, changes, pairs, step)
@@ -128,7 +129,7 @@ def minimise(design: Design, labels: Ints, settings: Settings, weights: Floats) 
                 taken = 0.0
             add_scaled(scores.ravel(), length - taken, score_step.ravel())
             taken = length
-            trial = log_loss(scores, labels, residuals)
+            trial = weighted_loss(scores, labels, settings.row_weights, residuals)
             change = trial - loss + length * (linear + length * quadratic)
             if change <= 1e-4 * length * slope + 1e-14 * (loss + rows):
                 break

@@ -45,11 +45,18 @@ def verdicts(task: TaskScope) -> list[str]:
     if task.result.obstacle:
         return [task.result.obstacle]
     no_pair = "No generative learner is paired with a discriminative one, so there is no verdict."
-    return [verdict(task, pair) for pair in task.pairs] or [no_pair]
+    metric = task.result.recommendation.metric
+    said = [verdict(task, pair, metric) for pair in judged_pairs(task, metric)]
+    return [f"By cost: {said[0]}", *said[1:]] if said and metric == "cost" else said or [no_pair]
 
 
-def verdict(task: TaskScope, pair: tuple[str, str]) -> str:
-    rows = task.of_pair("differences", pair).dropna(subset="band_low")
+def judged_pairs(task: TaskScope, metric: str) -> list[tuple[str, str]]:
+    rows = task.table("comparisons", metric=metric)
+    return list(zip(rows["generative"], rows["discriminative"], strict=True))
+
+
+def verdict(task: TaskScope, pair: tuple[str, str], metric: str = "error") -> str:
+    rows = task.of_pair("differences", pair, metric).dropna(subset="band_low")
     both = listed(map(learner_name, pair))
     if rows.empty:
         return task.result.obstacle or f"Too few fits succeeded to compare {both}."
@@ -64,7 +71,7 @@ def verdict(task: TaskScope, pair: tuple[str, str]) -> str:
     sentence = capital(", then ".join(phrases))
     if leads["size"].iloc[-1] != (last := rows["size"].iloc[-1]):
         sentence += f"; at {last:,} rows they cannot be told apart"
-    crossings = map(_crossing, task.of_pair("crossings", pair).to_dict("records"))
+    crossings = map(_crossing, task.of_pair("crossings", pair, metric).to_dict("records"))
     return " ".join([sentence + ".", *crossings])
 
 

@@ -21,17 +21,44 @@ class Chapter:
     title: str
     menu: str
     introduction: str
+    lead: str  # of its line on the first screen
     sections: tuple[str, ...]
 
 
 CHAPTERS = (
-    Chapter("Other boundaries", "Boundaries", "", ("family", "regions", "descent", "text")),
-    Chapter("From scores to decisions", "Decisions", "", ("recalibration", "decisions", "shift")),
     Chapter(
+        "Does it depend on the pair?",
+        "Other learners",
+        "So far the discriminative learner was logistic regression, and the columns were used as "
+        "they came. Here the loss, the shape of the boundary and the kind of input change.",
+        "Other learners.",
+        ("family", "text", "regions", "descent"),
+    ),
+    Chapter(
+        "From scores to decisions",
+        "Decisions",
+        "A score, a probability and an action are three things. Recalibration turns the first "
+        "into the second, and costs turn the second into the third, for as long as deployment "
+        "resembles training.",
+        "Decisions.",
+        ("recalibration", "decisions", "shift"),
+    ),
+    Chapter(
+        "The same contest, with structure",
         "Structure",
-        "Structure",
-        "",
-        ("structure", "missing", "unlabelled", "sequences", "inference"),
+        "Naive Bayes and logistic regression are the smallest of many pairs that share a graph "
+        "and differ only in what they are fitted to. Larger pairs follow, and the price of "
+        "inference in them.",
+        "Larger pairs.",
+        ("structure", "sequences", "inference"),
+    ),
+    Chapter(
+        "What a model of the inputs buys",
+        "Incomplete data",
+        "A generative learner models the inputs too. That is its handicap when the model is "
+        "wrong, but it lets it sum over a missing value and learn from a row that has no label.",
+        "Incomplete data.",
+        ("missing", "unlabelled"),
     ),
 )
 # A study that several sections claim goes to the first of them here.

@@ -13,6 +13,7 @@ from crosscurve.report.calibration import calibration_error_chart, reliability_c
 from crosscurve.report.curves import curves_chart, pair_chart
 from crosscurve.report.drawing import draw
 from crosscurve.report.forecast import forecast_chart
+from crosscurve.report.rule import rule_in_words
 from crosscurve.report.scope import TaskScope, studies_of, tasks_of
 from crosscurve.report.sections import forecast, table
 from crosscurve.report.summary import task_summary
@@ -36,6 +37,7 @@ def sentences(results: Results) -> list[str]:
         *answer.verdicts(task),
         answer.more_labels(task),
         answer.trust(task),
+        *([f"The rule to deploy: {rule_in_words(task)}"] if task.result.decision else []),
         f"Recommendation: use {answer.choice(task)}. {answer.reason(task)}",
     ]
 
@@ -49,6 +51,7 @@ def figures(results: Results) -> dict[str, Figure]:
     task = _only_task(results)
     charts = {
         "curves": curves_chart(task, "error"),
+        "cost": curves_chart(task, "cost") if "cost" in task.metrics else None,
         **{f"difference_{g}_{d}": pair_chart(task, (g, d), "error") for g, d in task.pairs},
         "forecast": forecast_chart(task),
         "calibration": calibration_error_chart(task) if len(task.table("calibration")) else None,

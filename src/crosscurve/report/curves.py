@@ -9,7 +9,7 @@ import pandas as pd
 from crosscurve.report.chart import Axis, Chart, Mark, Panel, Style, row_axis, size_axis, value_axis
 from crosscurve.report.palette import GUIDE, INK, MUTED
 from crosscurve.report.scope import StudyScope, TaskScope
-from crosscurve.report.words import SHARES, capital, learner_name, metric_name, pair_name
+from crosscurve.report.words import JUDGED, SHARES, capital, learner_name, metric_name, pair_name
 
 _UNJUDGED = "left out of verdicts"
 _BAND = Style(MUTED, shade=0.22)
@@ -48,7 +48,7 @@ def difference_panel(task: TaskScope, pair: tuple[str, str], metric: str) -> Pan
     style = Style(INK, width=1.5, marker="" if len(rows) > 1 else "circle")
     line = Mark("difference", style, rows["size"], rows["mean"])
     zero = Mark("", GUIDE, (x.low, x.high), (0, 0))
-    if metric == "error":
+    if metric in JUDGED:
         judged = rows[rows["band_low"].notna()]
         bounds = {"low": judged["band_low"], "high": judged["band_high"]}
         marks = [
@@ -57,7 +57,7 @@ def difference_panel(task: TaskScope, pair: tuple[str, str], metric: str) -> Pan
             *([Mark("95% band", _BAND, judged["size"], **bounds)] if len(judged) else []),
             line,
             *_lead_marks(task, pair, rows, rows["mean"]),
-            *_crossover_marks(task.of_pair("crossings", pair), x),
+            *_crossover_marks(task.of_pair("crossings", pair, metric), x),
         ]
     else:
         marks = [zero, replace(line, low=rows["low"], high=rows["high"])]

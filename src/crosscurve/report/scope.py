@@ -83,8 +83,8 @@ class TaskScope:
 
     @cached_property
     def comparisons(self) -> list[dict[Any, Any]]:
-        """The verdict on each pair."""
-        return self.table("comparisons").to_dict("records")
+        """The verdict on each pair's error."""
+        return self.table("comparisons", metric="error").to_dict("records")
 
     def of_pair(self, name: str, pair: tuple[str, str], metric: str = "error") -> pd.DataFrame:
         return self.table(name, generative=pair[0], discriminative=pair[1], metric=metric)

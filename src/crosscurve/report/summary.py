@@ -31,9 +31,10 @@ def task_summary(task: TaskScope) -> dict[str, Any]:
         "signal": result.signal,
         "obstacle": result.obstacle,
         "final": task.final.to_dict("index"),
-        "comparisons": [_comparison(row) for row in task.comparisons],
+        "comparisons": [_comparison(row) for row in task.table("comparisons").to_dict("records")],
         "forecast": _forecast(task),
         "recommendation": result.recommendation.model_dump(),
+        "decision": result.decision and result.decision.model_dump(),
         "warnings": answer.warnings(task),
     }
     return plain(summary)

@@ -13,10 +13,12 @@ METRIC_NAMES = {
     "brier": "Brier score",
     "balanced_error": "balanced error",
     "auc": "AUC",
+    "cost_most_probable": "cost of the likeliest class",
+    "rejected": "share rejected",
     "ece": "calibration error",
 }
 # These are shares, and read best as percentages.
-SHARES = ("error", "balanced_error", "ece")
+SHARES = ("error", "balanced_error", "rejected", "ece")
 _LEARNER_NAMES = {
     "naive_bayes": "naive Bayes",
     "multinomial_nb": "multinomial naive Bayes",
@@ -34,6 +36,7 @@ _LEARNER_NAMES = {
     "softmax": "softmax regression",
     "majority": "the majority class",
 }
+JUDGED = ("error", "cost")  # the metrics that get verdicts
 _LEARNER = re.compile(rf"(?<![\w.-])({'|'.join(_LEARNER_NAMES)})(?![\w-]|\.\w)")
 
 
@@ -80,7 +83,7 @@ def with_interval(value: float, low: float, high: float, form: str) -> str:
 
 
 def score(metric: str, value: float) -> str:
-    return number(value, ".1%" if metric in SHARES else ".3f")
+    return number(value, ".1%" if metric in SHARES else ",.3f")
 
 
 def points(share: float) -> str:

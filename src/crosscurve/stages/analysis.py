@@ -6,6 +6,7 @@ from crosscurve.analysis.replication import against_published, read_published
 from crosscurve.analysis.results import Results
 from crosscurve.analysis.task import analyse
 from crosscurve.config.params import Params
+from crosscurve.decisions.setting import decision_for
 from crosscurve.stages import paths
 from crosscurve.stages.stored import load_description, load_job, load_scores
 
@@ -15,7 +16,8 @@ def run(params: Params, name: str) -> None:
     for task in study.active_tasks:
         job = load_job(name, study, task)
         description, scores = load_description(name, task), load_scores(name, task, job)
-        results = analyse(name, task, job, description, scores, study.target_error)
+        decision = decision_for(study, study.tasks[task], job.table.classes)
+        results = analyse(name, task, job, description, scores, study.target_error, decision)
         parts.append(results)
         if study.reference:
             published = read_published(Path(study.reference))

@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal, get_args
 
+from crosscurve.config.decisions import Stakes
 from crosscurve.config.params import Params
 from crosscurve.errors import InputError
 from crosscurve.filenames import expanded
@@ -30,7 +31,7 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
 
     if stage == "split":
         tasks = {
-            key: task.model_dump(mode="json")
+            key: task.model_dump(mode="json", exclude=set(Stakes.model_fields))
             | {"data": _hash(task.file, f"studies.{name}.tasks.{key}.file")}
             for key, task in study.active_tasks.items()
         }
@@ -41,14 +42,24 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
             | keys("protocol", "sizes", "repeats", "test")
             | {"validation": study.validation_share, "tasks": tasks, "for": applies}
         )
+    stakes = {key: own for key, task in study.active_tasks.items() if (own := study.stakes(task))}
     if stage == "curves":
-        return keys("learners", "metrics")
+        # Whether scores are kept, and not what the costs are.
+        return keys("learners", "metrics") | {"deciding": list(stakes)}
     # The order of the tasks is that of the tables' rows.
     ordered = {"tasks": list(study.active_tasks)}
     if stage == "calibration":
         return ordered | keys("learners") | {"bins": params.calibration.bins}
     reference = _hash(study.reference, f"studies.{name}.reference")
-    return ordered | keys("learners", "metrics", "target_error") | {"reference": reference}
+    costs = {
+        key: own.model_dump(mode="json")
+        | {"data": _hash(own.costs, f"studies.{name}.tasks.{key}.costs")}
+        if isinstance(own.costs, str)
+        else own.model_dump(mode="json")
+        for key, own in stakes.items()
+    }
+    files = {"reference": reference, "stakes": costs}
+    return ordered | keys("learners", "metrics", "target_error") | files
 
 
 def require_planned(params: Params, stage: Stage, name: str) -> None:

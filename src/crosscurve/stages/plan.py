@@ -36,7 +36,9 @@ def run(params: Params) -> None:
     }
     # Read new files now, since DVC deletes a stage's outputs before the stage can object.
     for name, study in params.active_studies.items():
-        if paths.plan("split", name) in changed:
+        deciding = any(map(study.stakes, study.active_tasks.values()))
+        stages = ["split", "curves", *["analysis"] * deciding]
+        if any(paths.plan(stage, name) in changed for stage in stages):
             _try_tasks(params, name)
         if study.reference and paths.plan("analysis", name) in changed:
             _try_reference(name, Path(study.reference))
@@ -57,10 +59,17 @@ def _previous(path: Path) -> bytes | None:
 
 
 def _try_tasks(params: Params, name: str) -> None:
+    from crosscurve.decisions.setting import decision_for
+    from crosscurve.engine.requirements import require_usable
     from crosscurve.stages.split import prepared_tasks
 
-    for _ in prepared_tasks(params, name):
-        pass
+    study = params.active_studies[name]
+    for task, table, _, schedule in prepared_tasks(params, name):
+        try:
+            require_usable(study.learners_for(len(table.classes)), table, schedule)
+            decision_for(study, study.tasks[task], table.classes)
+        except InputError as error:
+            raise InputError(f"studies.{name}.tasks.{task}: {error}") from None
 
 
 def _try_files(name: str, spec: Experiment, module: str) -> None:

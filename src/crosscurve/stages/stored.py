@@ -15,7 +15,8 @@ def load_job(name: str, study: Study, task: str) -> Job:
     folder = paths.output("split", name) / task
     table = Table.load(folder / "table.npz")
     schedule = Schedule.model_validate_json((folder / "schedule.json").read_bytes())
-    return Job(table, schedule, study.learners_for(len(table.classes)), study.metrics)
+    deciding = study.stakes(study.tasks[task]) is not None
+    return Job(table, schedule, study.learners_for(len(table.classes)), study.metrics, deciding)
 
 
 def load_description(name: str, task: str) -> Description:

@@ -6,6 +6,7 @@ from crosscurve.report import answer
 from crosscurve.report.blocks import Block, Caution, Figure, Opening, Paragraph, Table, View
 from crosscurve.report.chart import Chart
 from crosscurve.report.curves import curve_panel
+from crosscurve.report.rule import rule_in_words
 from crosscurve.report.scope import TaskScope
 from crosscurve.report.sections import verdicts
 from crosscurve.report.words import capital, counted, learner_name, metric_name, score
@@ -21,8 +22,11 @@ def opening(task: TaskScope, notes: Sequence[str] = ()) -> Opening:
         Paragraph(answer.more_labels(task), "What would more labels buy?"),
         Paragraph(answer.trust(task), "Are its probabilities sound?"),
     ]
-    chart = Chart("Test error against training size", [curve_panel(task, "error")], height=320)
-    caption = "Mean error on rows that the learner did not train on, with 95% intervals."
+    if task.result.decision:
+        findings.insert(1, Paragraph(rule_in_words(task), "The rule to deploy."))
+    metric = task.result.recommendation.metric
+    chart = Chart(f"Test {metric} against training size", [curve_panel(task, metric)], height=320)
+    caption = f"Mean {metric} on rows that the learner did not train on, with 95% intervals."
     return Opening(" ".join(standfirst), findings, Figure("headline", caption, [View(chart)]))
 
 

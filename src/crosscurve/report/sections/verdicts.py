@@ -8,7 +8,7 @@ from crosscurve.report.curves import curves_chart, lead_map, pair_chart
 from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.sections import reading, setup
 from crosscurve.report.tally import OUTCOMES, outcome, outcomes
-from crosscurve.report.words import capital, counted, learner_name, metric_name, pair_name
+from crosscurve.report.words import JUDGED, capital, counted, learner_name, metric_name, pair_name
 
 
 def finding(study: StudyScope) -> Paragraph:
@@ -72,12 +72,11 @@ def explorer(name: str, tasks: list[TaskScope]) -> Figure:
         for pair, comparison in zip(task.pairs, task.comparisons, strict=True):
             if start is None and outcome(task, comparison) == "two_regimes":
                 start = len(views)
-            verdict = answer.verdict(task, pair)
             views += [
                 View(
                     pair_chart(task, pair, metric),
                     (task.name, pair_name(*pair), metric_name(metric)),
-                    verdict if metric == "error" else _without_verdict(metric),
+                    answer.verdict(task, pair, metric) if metric in JUDGED else _unjudged(metric),
                 )
                 for metric in task.metrics
             ]
@@ -92,10 +91,10 @@ def explorer(name: str, tasks: list[TaskScope]) -> Figure:
     return Figure(name, caption, views, ("Task", "Pair", "Metric"), start or 0)
 
 
-def _without_verdict(metric: str) -> str:
+def _unjudged(metric: str) -> str:
     return (
-        f"{'Higher' if metric == 'auc' else 'Lower'} is better. Verdicts rest on error alone, so "
-        "this band holds for one size at a time."
+        f"{'Higher' if metric == 'auc' else 'Lower'} is better. Verdicts rest on error and cost, "
+        "so this band holds for one size at a time."
     )
 
 

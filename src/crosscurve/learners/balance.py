@@ -1,0 +1,63 @@
+"""Training as if the classes were equally common, by class weights or by resampling."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosscurve.config.spec import LearnerSpec
+from crosscurve.data.table import Floats, Ints
+from crosscurve.learners.base import Batch, Fits, Rows, as_outputs, fit_learner
+
+
+@dataclass
+class EqualPriors(Fits):
+    """A generative model's weights: they would change its priors, and no class's density."""
+
+    inner: Fits
+    offset: Floats  # (repeats, outputs)
+
+    def __post_init__(self) -> None:
+        self.status, self.probabilistic = self.inner.status, self.inner.probabilistic
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = self.inner.scores(rows) + self.offset[..., None]
+        self.status, self.problem = self.inner.status, self.inner.problem
+        return scores
+
+    def edges(self) -> Ints:
+        return self.inner.edges()
+
+
+def fit_sizes(spec: LearnerSpec, batch: Batch) -> Iterator[Fits]:
+    inner = spec.without("balance")
+    if spec.balance == "weights" and spec.family == "generative":
+        for size, fits in zip(batch.sizes, fit_learner(inner, batch), strict=True):
+            yield EqualPriors(fits, as_outputs(np.log(_class_weights(batch, size)), axis=1))
+        return
+    for size in batch.sizes:
+        if spec.balance == "weights":
+            own = replace(batch, sizes=[size], weights=_class_weights(batch, size))
+        else:
+            orders = _oversampled(batch, size)
+            own = replace(batch, orders=orders, sizes=[orders.shape[1]])
+        yield from fit_learner(inner, own)
+
+
+def _class_weights(batch: Batch, size: int) -> Floats:
+    """rows / (classes · the class's rows), as scikit-learn's "balanced"."""
+    classes = len(batch.table.classes)
+    labels = batch.table.labels[batch.orders[:, :size]]
+    return size / classes / np.array([np.bincount(own, minlength=classes) for own in labels])
+
+
+def _oversampled(batch: Batch, size: int) -> Ints:
+    """Each class's rows, repeated until it has the commonest class's share of `size`."""
+    table = batch.table
+    each = math.ceil(size * table.class_counts.max() / len(table))
+    orders = np.empty((len(batch.orders), each, len(table.classes)), np.int32)
+    for repeat, rows in enumerate(batch.orders[:, :size]):
+        for k in range(len(table.classes)):
+            orders[repeat, :, k] = np.resize(rows[table.labels[rows] == k], each)
+    return orders.reshape(len(orders), -1)
