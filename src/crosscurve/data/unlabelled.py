@@ -69,14 +69,14 @@ def _numbers(
     # Together with the labelled rows, which may be the only ones to show the decimal mark.
     options = {"numeric": (feature.column.name,), "categorical": ()}
     insisting = ColumnReader(reader.grid, reader.source.model_copy(update=options))
+    rows = np.union1d(target.rows, target.unlabelled)
+    rest = np.isin(rows, target.unlabelled)
     try:
-        both = read_feature(insisting, index, np.concatenate([target.rows, target.unlabelled]))
+        both = np.asarray(read_feature(insisting, index, rows).values)
+        if np.array_equal(both[~rest], np.asarray(feature.values), equal_nan=True):
+            return both[rest]
     except InputError:
-        both = feature
-    if both is not feature and both.values is not None and feature.values is not None:
-        labelled, rest = np.split(both.values, [len(target.rows)])
-        if np.array_equal(labelled, feature.values, equal_nan=True):
-            return rest
+        pass
     notes.warn(
         f"In the rows with no label, column '{feature.column.name}' is written in another way "
         "than in the rest, and was read as missing."

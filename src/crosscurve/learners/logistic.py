@@ -7,7 +7,7 @@ import numpy as np
 
 from crosscurve.compiled import kernel
 from crosscurve.config.learners import LogisticSpec
-from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.data.table import Floats, Ints
 from crosscurve.learners.base import CAPPED, SEPARATED, Batch, Fits, Flags, Rows, Seeds
 from crosscurve.learners.design import encode, forward, store
 from crosscurve.learners.hyperplane import draw_separator, interpolate, signed_rows
@@ -34,24 +34,25 @@ class OneVsRest(Fits):
 
 
 def fit_sizes(spec: LogisticSpec, batch: Batch) -> Iterator[Fits]:
-    table, orders, sizes, seeds = batch.table, batch.orders, batch.sizes, batch.seeds
+    table = batch.table
     if len(table.classes) == 2:
-        return _binary_fits(spec, table, table.labels, orders, sizes, seeds)
+        return _binary_fits(spec, batch, table.labels, batch.seeds)
     paths = [
-        _binary_fits(spec, table, (table.labels == k).astype(np.int32), orders, sizes, seeds + k)
+        _binary_fits(spec, batch, (table.labels == k).astype(np.int32), batch.seeds + k)
         for k in range(len(table.classes))
     ]
     return map(OneVsRest, zip(*paths, strict=True))
 
 
 def _binary_fits(
-    spec: LogisticSpec, table: Table, labels: Ints, orders: Ints, sizes: Sequence[int], seeds: Seeds
+    spec: LogisticSpec, batch: Batch, labels: Ints, seeds: Seeds
 ) -> Iterator[LinearFits]:
     if spec.separation == "ridge":
-        yield from fits_along(spec, table, labels, orders, sizes, 1)
+        yield from fits_along(spec, batch, labels, 1)
         return
+    table, orders = batch.table, batch.orders
     settings = Settings(0.0, spec.tolerance, spec.max_iterations, True)
-    for size in sizes:
+    for size in batch.sizes:
         fits = LinearFits.zeros(table, len(orders), 1)
         _fit_or_draw(
             table.numeric,

@@ -1,11 +1,11 @@
 """Naive Bayes: p(x, k) = p(k) · Π p(xⱼ | k), Gaussian for numbers and categorical for levels.
 
-A missing number, and a level that no training row had, is left out of the product.
+A missing number, and a level or a word that no training row had, is left out of the product.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from crosscurve.config.learners import NaiveBayesSpec
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.learners.base import Batch, Fits, Rows, as_outputs
 from crosscurve.learners.linear import level_scores
+from crosscurve.learners.word_models import add_word_scores, add_words, word_weights
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
     """Running statistics of each repeat and class."""
 
     rows: Floats  # (repeats, classes)
@@ -24,6 +25,14 @@ class _Sums(NamedTuple):
     mean: Floats
     squares: Floats  # about the mean
     levels: Floats  # (repeats, classes, levels)
+    words: Floats  # (repeats, classes, words): occurrences, or for Bernoulli rows that hold it
+
+    @classmethod
+    def zeros(cls, table: Table, repeats: int) -> Self:
+        shape, columns = (repeats, len(table.classes)), table.numeric.shape[1]
+        words = 0 if table.counts is None else table.counts.shape[1]
+        widths = (columns, columns, columns, table.offsets[-1], words)
+        return cls(np.zeros(shape), *(np.zeros((*shape, width)) for width in widths))
 
 
 @dataclass
@@ -33,6 +42,8 @@ class NaiveBayesFits(Fits):
     log_height: Floats  # of the density at the mean, up to a constant
     level_weights: Floats  # (repeats, outputs, levels)
     bias: Floats  # (repeats, outputs)
+    word_weights: Floats  # (repeats, outputs, words)
+    presence: bool  # whether a word counts once, however often it occurs
 
     def __post_init__(self) -> None:
         self.status = np.zeros(len(self.bias), np.uint8)
@@ -40,6 +51,7 @@ class NaiveBayesFits(Fits):
     def scores(self, rows: Rows) -> Floats:
         scores = level_scores(rows, self.level_weights, self.bias)
         _add_gaussians(rows.numeric, self.mean, self.half_precision, self.log_height, scores)
+        add_word_scores(rows, self.word_weights, self.presence, scores)
         return scores
 
     def linear(self) -> tuple[Floats, Floats] | None:
@@ -51,20 +63,32 @@ class NaiveBayesFits(Fits):
 
 
 def fit_sizes(spec: NaiveBayesSpec, batch: Batch) -> Iterator[Fits]:
+    return (fits_from(spec, batch.table, sums) for sums in sums_along(spec, batch))
+
+
+def sums_along(spec: NaiveBayesSpec, batch: Batch) -> Iterator[Sums]:
+    """The sums of each size: one set of arrays, which grows in place."""
     table, orders, sizes = batch.table, batch.orders, batch.sizes
-    shape = (len(orders), len(table.classes))
-    seen, mean, squares = np.zeros((3, *shape, table.numeric.shape[1]))
-    sums = _Sums(np.zeros(shape), seen, mean, squares, np.zeros((*shape, table.offsets[-1])))
+    sums = Sums.zeros(table, len(orders))
     for start, size in zip([0, *sizes], sizes, strict=False):
         _add_rows(table.numeric, table.hot, table.labels, orders, start, size, sums)
-        yield NaiveBayesFits(
-            *_gaussians(sums, spec.variance == "shared", spec.epsilon, spec.scale),
-            _level_weights(sums.levels, table.offsets, spec.smoothing, spec.levels == "all"),
-            as_outputs(_log_priors(spec, table, sums.rows), axis=1),
-        )
+        add_words(spec, table, orders[:, start:size], sums.words)
+        yield sums
 
 
-def _log_priors(spec: NaiveBayesSpec, table: Table, counts: Floats) -> Floats:
+def fits_from(spec: NaiveBayesSpec, table: Table, sums: Sums) -> NaiveBayesFits:
+    weights, wordless = word_weights(spec, table, sums.rows, sums.words)
+    return NaiveBayesFits(
+        *_gaussians(sums, spec.variance == "shared", spec.epsilon, spec.scale),
+        _level_weights(sums.levels, table.offsets, spec.smoothing, spec.levels == "all"),
+        as_outputs(log_priors(spec, table, sums.rows), axis=1) + wordless,
+        weights,
+        spec.words == "bernoulli",
+    )
+
+
+def log_priors(spec: NaiveBayesSpec, table: Table, counts: Floats) -> Floats:
+    """Up to a constant."""
     if spec.priors == "observed":
         return np.log(counts)
     # The paper smooths the class counts of its discrete model; its Gaussian one has equal priors.
@@ -75,10 +99,10 @@ def _log_priors(spec: NaiveBayesSpec, table: Table, counts: Floats) -> Floats:
 
 @loop
 def _add_rows(
-    numeric: Floats, hot: Ints, labels: Ints, orders: Ints, start: int, stop: int, sums: _Sums
+    numeric: Floats, hot: Ints, labels: Ints, orders: Ints, start: int, stop: int, sums: Sums
 ) -> None:
     """Welford's update, which large offsets do not spoil."""
-    rows, seen, mean, squares, levels = sums
+    rows, seen, mean, squares, levels, _ = sums
     for r in range(len(orders)):
         for row in orders[r, start:stop]:
             k = labels[row]
@@ -96,9 +120,9 @@ def _add_rows(
 
 @kernel
 def _gaussians(
-    sums: _Sums, shared: bool, epsilon: float, scale: bool
+    sums: Sums, shared: bool, epsilon: float, scale: bool
 ) -> tuple[Floats, Floats, Floats]:
-    _, seen, class_mean, squares, _ = sums
+    _, seen, class_mean, squares, _, _ = sums
     repeats, classes, columns = seen.shape
     mean, half_precision = np.zeros(seen.shape), np.zeros(seen.shape)
     log_height = np.zeros(seen.shape)

@@ -2,74 +2,127 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from crosscurve.config.learners import OutsideSpec
-from crosscurve.data.table import Floats, Ints, Table
-from crosscurve.learners.base import FAILED, WARNED, Batch, Fits, Rows, Seeds, as_outputs, outputs
+from crosscurve.data.table import Floats, Ints
+from crosscurve.errors import InputError
+from crosscurve.learners.base import FAILED, WARNED, Batch, Fits, Rows, as_outputs, outputs
 from crosscurve.learners.design import encode
 
 
 def fit_sizes(spec: OutsideSpec, batch: Batch) -> Iterator[Fits]:
-    table, orders, sizes, seeds = batch.table, batch.orders, batch.sizes, batch.seeds
-    return (OutsideFits(spec, table, orders[:, :size], seeds) for size in sizes)
+    return (OutsideFits(spec, batch, size) for size in batch.sizes)
+
+
+@dataclass
+class FittedOutside(Fits):
+    """One repeat's estimator, and the columns that its training rows gave it."""
+
+    estimator: Any
+    classes: int
+    mean: Floats  # of each numeric column, for its gaps
+    shift: Floats
+    spread: Floats
+    levels: Ints  # the table's level behind each one-hot column
+    level_count: int
+    words: Ints | None  # the table's word behind each further column; None without text
+
+    def __post_init__(self) -> None:
+        self.status = np.zeros(1, np.uint8)
+        self.probabilistic = hasattr(self.estimator, "predict_proba")
+
+    def scores(self, rows: Rows) -> Floats:
+        return _scores(self.estimator, self.matrix(rows), self.classes).T[None]
+
+    def matrix(self, rows: Rows) -> Any:
+        """What the estimator sees of one repeat's rows: sparse if the table has text."""
+        numbers, hot = rows.numeric[0].T, rows.hot[0].T
+        numbers = (np.where(np.isnan(numbers), self.mean, numbers) - self.shift) / self.spread
+        one_hot = np.zeros((len(numbers), self.level_count), bool)
+        np.put_along_axis(one_hot, hot, True, axis=1)
+        parts = [numbers, one_hot[:, self.levels]]
+        if self.words is None:
+            return np.hstack(parts)
+        return hstack([*map(csr_array, parts), rows.counts[0][:, self.words]], "csr", float)
 
 
 class OutsideFits(Fits):
     """Fits as it scores, so that one model at a time is in memory; `status` is known after."""
 
-    def __init__(self, spec: OutsideSpec, table: Table, orders: Ints, seeds: Seeds) -> None:
-        self.estimator, self.scale = spec.build(), spec.scale
-        self.training, self.orders, self.seeds = table, orders, seeds
-        self.status = np.zeros(len(orders), np.uint8)
+    def __init__(self, spec: OutsideSpec, batch: Batch, size: int) -> None:
+        self.estimator, self.scale, self.batch, self.size = spec.build(), spec.scale, batch, size
+        self.weight_key = "" if batch.weights is None else _weight_key(self.estimator)
+        self.status = np.zeros(len(batch.orders), np.uint8)
         self.probabilistic = hasattr(self.estimator, "predict_proba")
 
     def scores(self, rows: Rows) -> Floats:
-        classes, count = len(self.training.classes), rows.hot.shape[2]
-        scores = np.zeros((len(self.orders), outputs(classes), count))
+        classes, count = len(self.batch.table.classes), rows.hot.shape[2]
+        scores = np.zeros((len(self.status), outputs(classes), count))
         for repeat in range(len(scores)):
-            numeric, hot = (columns[repeat % len(columns)].T for columns in rows[:2])
+            own = slice(entry := repeat % len(rows.hot), entry + 1)
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 try:
-                    scores[repeat] = self._fit_and_score(repeat, numeric, hot).T
+                    tested = Rows(rows.numeric[own], rows.hot[own], rows.counts[own])
+                    scores[repeat] = self.fitted(repeat).scores(tested)[0]
                 except Exception as error:  # A user's learner can fail in any way.
                     self.status[repeat] = FAILED
-                    self.problem = self.problem or f"{type(error).__name__}: {error}"
+                    self.problem = self.problem or self._explain(error)
             if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
                 self.status[repeat] |= WARNED
         return scores
 
-    def _fit_and_score(self, repeat: int, numeric: Floats, hot: Ints) -> Floats:
-        training, train_rows = self.training, np.ascontiguousarray(self.orders[repeat])
-        levels = int(training.offsets[-1])
-        design = encode(training.numeric, training.hot, levels, train_rows, self.scale, self.scale)
-
-        def matrix(numbers: Floats, switched: Ints) -> Floats:
-            numbers = np.where(np.isnan(numbers), design.mean, numbers)
-            one_hot = np.zeros((len(numbers), levels), bool)
-            np.put_along_axis(one_hot, switched, True, axis=1)
-            return np.hstack([(numbers - design.shift) / design.spread, one_hot[:, design.levels]])
-
+    def fitted(self, repeat: int) -> FittedOutside:
+        batch, table = self.batch, self.batch.table
+        rows, levels = np.array(batch.orders[repeat, : self.size]), int(table.offsets[-1])
+        design = encode(table.numeric, table.hot, levels, rows, self.scale, self.scale)
+        training, labels = Rows.of(table, rows[None]), table.labels[rows]
+        words = np.unique(training.counts[0].indices) if training.counts else None
         model = clone(self.estimator)
         for name, value in model.get_params().items():
             if name.endswith("random_state") and value is None:
-                model.set_params(**{name: int(self.seeds[repeat])})
-        model.fit(
-            matrix(training.numeric[train_rows], training.hot[train_rows]),
-            training.labels[train_rows],
+                model.set_params(**{name: int(batch.seeds[repeat])})
+        scaling = design.mean, design.shift, design.spread
+        fits = FittedOutside(model, len(table.classes), *scaling, design.levels, levels, words)
+        weights = {} if batch.weights is None else {self.weight_key: batch.weights[repeat, labels]}
+        model.fit(fits.matrix(training), labels, **weights)
+        return fits
+
+    def _explain(self, error: Exception) -> str:
+        if self.batch.table.counts is not None and "dense data is required" in str(error):
+            return (
+                "it takes no sparse input, and word counts are never made dense. "
+                "Leave the text columns out with --drop, or choose another learner"
+            )
+        return f"{type(error).__name__}: {error}"
+
+
+def _weight_key(estimator: Any) -> str:
+    """The argument of `fit` that takes a weight for each row."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_key(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"{type(estimator).__name__} cannot be balanced by weights, since its fit takes no "
+            "sample_weight. Balance by resample"
         )
-        return _scores(model, matrix(numeric, hot), len(training.classes))
+    return "sample_weight"
 
 
-def _scores(model: Any, matrix: Floats, classes: int) -> Floats:
+def _scores(model: Any, matrix: Any, classes: int) -> Floats:
     if hasattr(model, "predict_proba"):
         probabilities = np.asarray(model.predict_proba(matrix), np.float64)
         return as_outputs(np.log(np.maximum(probabilities, np.finfo(np.float64).tiny)), axis=1)
     if hasattr(model, "decision_function"):
-        return np.reshape(model.decision_function(matrix), (len(matrix), outputs(classes)))
+        return np.reshape(model.decision_function(matrix), (matrix.shape[0], outputs(classes)))
     return as_outputs(np.eye(classes)[model.predict(matrix)], axis=1)

@@ -11,5 +11,4 @@ from crosscurve.learners.tuning import fits_along
 
 
 def fit_sizes(spec: SoftmaxSpec, batch: Batch) -> Iterator[Fits]:
-    table, orders, sizes = batch.table, batch.orders, batch.sizes
-    return fits_along(spec, table, table.labels, orders, sizes, outputs(len(table.classes)))
+    return fits_along(spec, batch, batch.table.labels, outputs(len(batch.table.classes)))

@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from crosscurve.config.spec import Family, LearnerSpec
+from crosscurve.config.models.unlabelled import SemiSupervisedSpec
+from crosscurve.config.spec import Family
 
 
-class NaiveBayesSpec(LearnerSpec):
+class NaiveBayesSpec(SemiSupervisedSpec):
     module = "crosscurve.learners.naive_bayes"
 
     family: Family = "generative"
@@ -18,7 +19,6 @@ class NaiveBayesSpec(LearnerSpec):
     levels: Literal["seen", "all"] = "seen"
     # The model of a text's words: how often each occurs, or whether it does.
     words: Literal["multinomial", "bernoulli"] = "multinomial"
-    unlabelled: Literal["em"] | None = None
 
     @property
     def reads_text(self) -> bool:
