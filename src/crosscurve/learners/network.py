@@ -30,6 +30,12 @@ class Graph:
             row[: len(own)] = own
         return cls(states, padded, from_class)
 
+    def cells(self) -> NDArray[np.int64]:
+        """The number of joint states of each column with its parents among the columns."""
+        sizes = self.states.sizes
+        # The padding, −1, picks the appended 1.
+        return np.append(sizes, 1)[self.parents].prod(axis=1, dtype=np.int64) * sizes
+
     def families(self) -> list[list[int]]:
         """For each column, its parents among the columns and then itself."""
         return [[*(p for p in own if p >= 0), j] for j, own in enumerate(self.parents.tolist())]
@@ -55,9 +61,7 @@ class Network:
     @classmethod
     def fit(cls, graph: Graph, codes: Ints, table: Table, rows: Ints, smoothing: float) -> Self:
         sizes, labels, classes = graph.states.sizes, table.labels[rows], len(table.classes)
-        # The padding, −1, picks the appended 1.
-        cells = np.append(sizes, 1)[graph.parents].prod(axis=1, dtype=np.int64) * sizes
-        starts = np.concatenate([[0], np.cumsum(cells)])
+        starts = np.concatenate([[0], np.cumsum(graph.cells())])
         tables = np.zeros((starts[-1], classes))
         conditional_tables(
             codes, labels, sizes, graph.parents, graph.from_class, starts, smoothing, tables

@@ -1,0 +1,97 @@
+"""The graphs that network learners found, from the table `edges`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crosscurve.report.chart import Chart, Mark, Panel, Style, bare_axis
+from crosscurve.report.palette import INK
+from crosscurve.report.placement import GAP, ROW, place
+from crosscurve.report.scope import TaskScope
+from crosscurve.report.words import capital, counted, learner_name, shortened, width
+
+STEADY = 0.8  # of the repeats
+
+_ROOM, _LETTER, _PADDING, _LONGEST_NAME = 700, 5.9, 10, 24
+_MOST_BOXES = 64
+_MOST_WIDTH = 4500  # of all the boxes, side by side
+_BOXES = {
+    True: ("depends on the class", Style(INK, hollow=True)),
+    False: ("only on other columns", Style("#8c959f", hollow=True)),
+}
+_ARCS = {
+    True: (f"linked in {STEADY:.0%} of repeats or more", Style("#994455", width=1.5)),
+    False: ("in fewer", Style("#b98a94", width=1.2, dash=(4, 3))),
+}
+
+
+@dataclass
+class Found:
+    """The graph of the first repeat at the largest size."""
+
+    arcs: pd.DataFrame  # among the columns
+    children: list[str]  # of the class
+
+    @classmethod
+    def of(cls, task: TaskScope, learner: str) -> "Found":
+        if "edges" not in task.finder.results.tables:
+            return cls(pd.DataFrame(columns=["parent", "child", "share_linked"]), [])
+        rows = task.table("edges", learner=learner, in_first_repeat=True)
+        return cls(rows[~rows["from_class"]], list(rows["child"][rows["from_class"]]))
+
+    @property
+    def steady(self) -> pd.Series:
+        return self.arcs["share_linked"] >= STEADY
+
+    @property
+    def columns(self) -> list[str]:
+        """Those with any arc, the most steadily linked first."""
+        ranked = self.arcs.sort_values("share_linked", ascending=False, kind="stable")
+        return list(dict.fromkeys([*ranked[["parent", "child"]].to_numpy().flat, *self.children]))
+
+
+def graph_chart(task: TaskScope, learners: list[str]) -> Chart | None:
+    """A panel for each learner that found an arc."""
+    found = {name: Found.of(task, name) for name in learners}
+    drawn = {name: _marks(task, graph) for name, graph in found.items() if graph.columns}
+    if not drawn:
+        return None
+    depths = {name: max(max(mark.y) for mark in marks) for name, marks in drawn.items()}
+    height, panels = max(depths.values()) + ROW / 2, []
+    for name, marks in drawn.items():
+        shown, every = sum(len(mark.texts) for mark in marks), len(found[name].columns)
+        title = capital(learner_name(name))
+        if shown < every:
+            title += f": {shown} of its {counted(every, 'column')}, the most steadily linked"
+        y = bare_axis(height - ROW / 4, -ROW / 4)
+        panels.append(Panel(title, bare_axis(0, _ROOM), y, marks))
+    title = f"What was learned from {counted(task.largest, 'row')} of {task.name}"
+    return Chart(title, panels, columns=1, height=round(height))
+
+
+def _marks(task: TaskScope, graph: Found) -> list[Mark]:
+    columns = graph.columns[:_MOST_BOXES]
+    fitting = np.cumsum([_width(name) + GAP for name in columns]) <= _MOST_WIDTH
+    kept = set(columns[: fitting.sum()])
+    names = list(dict.fromkeys(c.name for c in task.result.data.columns if c.name in kept))
+    index = {name: j for j, name in enumerate(names)}
+    inside = (graph.arcs["parent"].isin(kept) & graph.arcs["child"].isin(kept)).to_numpy()
+    links = [(index[arc.parent], index[arc.child]) for arc in graph.arcs[inside].itertuples()]
+    x, y = place([*map(_width, names)], links, _ROOM).T
+    marks = []
+    for steady, (label, style) in _ARCS.items():
+        ends = np.array(links, int).reshape(-1, 2)[graph.steady[inside] == steady].ravel()
+        if len(ends):
+            marks.append(Mark(label, style, x[ends], y[ends], kind="arrows"))
+    for child, (label, style) in _BOXES.items():
+        if own := [j for j, name in enumerate(names) if (name in graph.children) == child]:
+            texts = [names[j] for j in own]
+            marks.append(Mark(label, style, x[own], y[own], kind="text", texts=texts))
+    return marks
+
+
+def _width(name: str) -> float:
+    # Capitals are about a quarter wider.
+    shown = shortened(name, _LONGEST_NAME)
+    return _LETTER * (width(shown) + sum(map(str.isupper, shown)) / 4) + _PADDING
