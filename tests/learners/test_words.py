@@ -214,6 +214,16 @@ def test_outside_learners_that_take_no_weights_or_no_sparse_input():
     assert fitted.estimator[-1].class_count_.tolist() == [6, 54]
 
 
+def test_an_outside_learners_log_odds_survive_underflow():
+    table = documents(2)
+    table = replace(table, counts=table.counts * 1000)
+    for _, rows, logs in each_fit(spec_of("sklearn.naive_bayes.MultinomialNB"), batch_of(table)):
+        X = seen_words(table, rows)
+        theirs = naive_bayes.MultinomialNB().fit(X[rows], table.labels[rows])
+        np.testing.assert_allclose(logs, theirs.predict_log_proba(X[TEST]), atol=1e-8)
+        assert logs.min() < -1000
+
+
 @pytest.mark.parametrize("dense", [False, True])
 @pytest.mark.parametrize("ours", [MultinomialNB, BernoulliNB])
 def test_estimators_of_words(ours, dense):

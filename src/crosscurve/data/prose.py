@@ -51,7 +51,9 @@ def read_prose(reader: ColumnReader, index: int, target: Target) -> Feature:
         return left_out(name, EMPTY if missing == rows else "no words", missing)
     detail = f"{PROSE}, {counted(len(np.unique(labelled.indices)), 'word')}"
     return Prose(
-        Column(name=name, kind="text", detail=detail, missing=missing),
+        Column(
+            name=name, kind="text", detail=detail, missing=missing, reading=reader.reading(index)
+        ),
         labelled @ np.random.default_rng(0).uniform(1, 2, len(vocabulary)),
         counts=counts,
         vocabulary=vocabulary,

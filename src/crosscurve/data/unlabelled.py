@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crosscurve.data.cells import Words, as_words, recode, spelling
-from crosscurve.data.columns import Feature, read_feature
+from crosscurve.data.cells import Cells, Words, as_words, recode, spelling
+from crosscurve.data.columns import Feature
+from crosscurve.data.description import Column
 from crosscurve.data.grid import loose
 from crosscurve.data.notes import Notes, counted
 from crosscurve.data.reader import ColumnReader
+from crosscurve.data.recipe import Input, Recipe
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.data.target import MIN_CLASS_ROWS, Target
 from crosscurve.errors import InputError
@@ -36,10 +38,11 @@ def read_unlabelled(
     places = {name: index for index, name in enumerate(reader.grid.names)}
     numeric, codes = np.empty((rows, table.numeric.shape[1])), np.empty((rows, len(table.levels)))
     for j, feature in enumerate(f for f in features if f.column.kind == "numeric"):
-        numeric[:, j] = _numbers(reader, places[feature.column.name], feature, target, notes)
+        cells = reader.cells(places[feature.column.name])[target.unlabelled]
+        numeric[:, j] = _numbers(reader, cells, feature.column, notes)
     for j, feature in enumerate(f for f in features if f.column.kind == "categorical"):
         cells = reader.cells(places[feature.column.name])[target.unlabelled]
-        codes[:, j] = _codes(as_words(cells), feature.levels, reader.source.keep_case)
+        codes[:, j] = _codes(as_words(cells), feature.levels, feature.column.reading.keep_case)
     # A level of their own would change the fits of learners that never see these rows.
     known = (codes >= 0).all(axis=1)
     if strange := int((~known).sum()):
@@ -59,29 +62,14 @@ def read_unlabelled(
     return found.take(np.flatnonzero(known)) if known.any() else None
 
 
-def _numbers(
-    reader: ColumnReader, index: int, feature: Feature, target: Target, notes: Notes
-) -> Floats:
-    cells = reader.cells(index)
-    if not isinstance(cells, Words):
-        values = cells[target.unlabelled]
-        return np.where(np.isinf(values), np.nan, values)
-    # Together with the labelled rows, which may be the only ones to show the decimal mark.
-    options = {"numeric": (feature.column.name,), "categorical": ()}
-    insisting = ColumnReader(reader.grid, reader.source.model_copy(update=options))
-    rows = np.union1d(target.rows, target.unlabelled)
-    rest = np.isin(rows, target.unlabelled)
+def _numbers(reader: ColumnReader, cells: Cells, column: Column, notes: Notes) -> Floats | float:
+    """As a saved model would read them. Doubt about these rows must not stop the rest."""
+    wanted = Input(name=column.name, kind="numeric", reading=column.reading)
     try:
-        both = np.asarray(read_feature(insisting, index, rows).values)
-        if np.array_equal(both[~rest], np.asarray(feature.values), equal_nan=True):
-            return both[rest]
-    except InputError:
-        pass
-    notes.warn(
-        f"In the rows with no label, column '{feature.column.name}' is written in another way "
-        "than in the rest, and was read as missing."
-    )
-    return np.full(len(target.unlabelled), np.nan)
+        return Recipe(inputs=(wanted,)).numbers(reader, cells, wanted, Notes())
+    except InputError as error:
+        notes.warn(f"In the rows with no label, '{column.name}' was read as missing. {error}")
+        return np.nan
 
 
 def _codes(words: Words, levels: tuple[str | None, ...], keep_case: bool) -> Ints:

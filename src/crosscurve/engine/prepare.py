@@ -9,7 +9,8 @@ from crosscurve.config.study import Study, Task
 from crosscurve.data.description import Description
 from crosscurve.data.load import load
 from crosscurve.data.notes import listed
-from crosscurve.data.table import Table
+from crosscurve.data.table import Floats, Table
+from crosscurve.engine.needs import check_needs
 from crosscurve.engine.schedule import Schedule, make_schedule
 from crosscurve.errors import InputError
 
@@ -30,7 +31,9 @@ def prepare(
     learners = study.learners_for(len(table.classes))
     if all(spec.family == "baseline" for spec in learners.values()):
         raise InputError(f"no learner but a baseline applies to {len(table.classes)} classes")
-    return table, description, make_schedule(table, study, task, seed, repeats_scale)
+    schedule = make_schedule(table, study, task, seed, repeats_scale)
+    check_needs(table, schedule, learners)
+    return table, description, schedule
 
 
 def _without_text(table: Table, description: Description) -> tuple[Table, Description]:
@@ -87,18 +90,20 @@ def _as_in_the_paper(table: Table, description: Description) -> tuple[Table, Des
         )
 
     kept = table.take(np.flatnonzero(complete))
-    rest = table.unlabelled and _recoded(table.unlabelled, kept)
-    table = replace(_recoded(kept, kept), unlabelled=rest or None)
+    low, span = kept.numeric.min(axis=0), np.ptp(kept.numeric, axis=0)
+    span[span == 0] = 1
+    rest = table.unlabelled and _recoded(table.unlabelled, kept, low, span)
+    table = replace(_recoded(kept, kept, low, span), unlabelled=rest or None)
     incomplete = int((~complete).sum())
     dropped = description.dropped | ({"a cell is missing": incomplete} if incomplete else {})
     classes = dict(zip(table.classes, counts.tolist(), strict=True))
     changes = {"rows": len(table), "dropped": dropped, "classes": classes}
+    changes["rescaled"] = list(zip(low.tolist(), span.tolist(), strict=True))
     return table, description.model_copy(update=changes)
 
 
-def _recoded(table: Table, complete: Table) -> Table:
+def _recoded(table: Table, complete: Table, low: Floats, span: Floats) -> Table:
     """The rows of `table` that have no gap, in the ranges and levels of the `complete` rows."""
-    low, span = complete.numeric.min(axis=0), np.ptp(complete.numeric, axis=0)
     usable = ~np.isnan(table.numeric).any(axis=1)
     codes, levels = np.empty_like(table.codes), []
     for j, names in enumerate(table.levels):
@@ -106,6 +111,6 @@ def _recoded(table: Table, complete: Table) -> Table:
         usable &= np.isin(table.codes[:, j], occurring)
         codes[:, j] = np.searchsorted(occurring, table.codes[:, j])
         levels.append(tuple(names[code] for code in occurring))
-    numeric = (table.numeric - low) / np.where(span > 0, span, 1)
+    numeric = (table.numeric - low) / span
     table = replace(table, numeric=numeric, codes=codes, levels=tuple(levels))
     return table.take(np.flatnonzero(usable))

@@ -15,8 +15,9 @@ from crosscurve.learners.loss import separates
 from crosscurve.learners.solver import DECREMENT, RIDGE
 
 _MOST_PRODUCTS = 250
-# Rare words have little curvature, and dividing by it alone makes conjugate gradients slower.
-_DIAGONAL_SHARE = 0.01
+# The preconditioner adds this share of the loss's diagonal to the penalty. On word counts that
+# takes about half as many products as all of it, or none.
+_DIAGONAL_SHARE = 0.1
 
 
 class Problem:

@@ -121,8 +121,18 @@ def _weight_key(estimator: Any) -> str:
 
 def _scores(model: Any, matrix: Any, classes: int) -> Floats:
     if hasattr(model, "predict_proba"):
-        probabilities = np.asarray(model.predict_proba(matrix), np.float64)
-        return as_outputs(np.log(np.maximum(probabilities, np.finfo(np.float64).tiny)), axis=1)
+        return as_outputs(_log_probabilities(model, matrix), axis=1)
     if hasattr(model, "decision_function"):
         return np.reshape(model.decision_function(matrix), (matrix.shape[0], outputs(classes)))
     return as_outputs(np.eye(classes)[model.predict(matrix)], axis=1)
+
+
+def _log_probabilities(model: Any, matrix: Any) -> Floats:
+    probabilities, tiny = np.asarray(model.predict_proba(matrix), float), np.finfo(float).tiny
+    logs = np.log(np.maximum(probabilities, tiny))
+    if (lost := probabilities < tiny).any() and hasattr(model, "predict_log_proba"):
+        # Recalibration needs the log-odds even where a probability has underflowed.
+        with np.errstate(divide="ignore"):
+            exact = model.predict_log_proba(matrix)
+        return np.where(lost & np.isfinite(exact), exact, logs)
+    return logs
