@@ -7,6 +7,9 @@ seed: 2001
 # Multiplies every number of repeats. 0.05 is quick enough to run in front of a class.
 repeats_scale: 1.0
 
+# Run some studies alone, as in [ng_jordan, text]; null for all that are enabled.
+only: null
+
 # Where the fits run. This changes no result and reruns nothing.
 workers:
   jobs: null       # cores to use; null for all

@@ -5,25 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crosscurve.api import compare
+    from crosscurve.deploy.model import Model, load_model
     from crosscurve.errors import InputError
     from crosscurve.estimators.base import SeparationWarning
-    from crosscurve.estimators.gaussian import LDA
-    from crosscurve.estimators.linear import Logistic, Softmax
-    from crosscurve.estimators.naive import NaiveBayes
+    from crosscurve.estimators.gaussian import LDA, QDA
+    from crosscurve.estimators.linear import LinearSVM, Logistic, Perceptron, Softmax, SoftmaxGD
+    from crosscurve.estimators.naive import BernoulliNB, MultinomialNB, NaiveBayes
+    from crosscurve.estimators.networks import TAN, BayesNet
     from crosscurve.result import Comparison
 
     __version__: str
 
 __all__ = [
     "LDA",
+    "QDA",
+    "TAN",
+    "BayesNet",
+    "BernoulliNB",
     "Comparison",
     "InputError",
+    "LinearSVM",
     "Logistic",
+    "Model",
+    "MultinomialNB",
     "NaiveBayes",
+    "Perceptron",
     "SeparationWarning",
     "Softmax",
+    "SoftmaxGD",
     "__version__",
     "compare",
+    "load_model",
 ]
 
 # Loaded on first use: pandas and scikit-learn take seconds, which every command would pay.

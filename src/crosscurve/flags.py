@@ -35,7 +35,7 @@ READING: Panels = {
         Flag("numeric", "A,B", "Read these as numbers.", _MANY),
         Flag("categorical", "A,B", "Read these as categories.", _MANY),
         Flag("text", "A,B", "Read these as free text, and count their words.", _MANY),
-        Flag("use", "TYPE", "Keep only the numeric, or only the categorical, columns."),
+        Flag("use", "TYPE", "Keep the columns of one type: numeric, categorical or text."),
     ],
     "Classes and rows": [
         Flag("classes", "A,B", "Keep only the rows of these classes.", _MANY),

@@ -110,6 +110,13 @@ def test_a_learner_with_an_opponent_is_paired_with_it_alone():
     assert pairs(learners) == [("naive_bayes", "logistic"), ("lda", "logistic"), ("lda", "weak")]
 
 
+def test_only_picks_studies_by_name():
+    studies = {name: {"tasks": {"t": {}}} for name in ("first", "second")}
+    assert list(Params.checked({"studies": studies, "only": "second"}).active_studies) == ["second"]
+    with pytest.raises(InputError, match="no study 'secnd'; did you mean 'second'"):
+        Params.checked({"studies": studies, "only": ["secnd"]})
+
+
 def test_every_key_is_documented():
     page = "".join(path.read_text("utf-8") for path in (REPOSITORY / "docs").glob("*.md"))
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))

@@ -10,6 +10,8 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 from ruamel.yaml import YAML, YAMLError
@@ -55,26 +57,54 @@ AnyStudy = Annotated[SerializeAsAny[Block], BeforeValidator(_by_kind)]
 class Params(Block):
     seed: NonNegativeInt = 0
     repeats_scale: PositiveFloat = 1.0
+    # Run these studies alone.
+    only: tuple[Name, ...] | None = None
     workers: Workers = Workers()
     report: Report = Report()
     calibration: Calibration = Calibration()
     studies: dict[Name, AnyStudy]
 
+    @field_validator("only", mode="before")
+    @classmethod
+    def _accept_one_for_many(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("studies")
+    @classmethod
+    def _share_bins(cls, studies: dict[str, Block], info: ValidationInfo) -> dict[str, Block]:
+        """A study with a `bins` key follows `calibration.bins`, unless it sets its own."""
+        bins = {"bins": info.data.get("calibration", Calibration()).bins}
+        return {
+            name: study.model_copy(update=bins)
+            if "bins" in type(study).model_fields.keys() - study.model_fields_set
+            else study
+            for name, study in studies.items()
+        }
+
     @model_validator(mode="after")
     def _has_work(self) -> Self:
+        if unknown := [name for name in self.only or () if name not in self.studies]:
+            raise ValueError(
+                f"only: there is no study '{unknown[0]}'; "
+                f"did you mean '{nearest(unknown[0], self.studies)}'?"
+            )
         if not (self.active_studies or self.active_experiments):
             raise ValueError("no study has an enabled task")
         return self
 
     @property
+    def _chosen(self) -> dict[str, Block]:
+        return {name: s for name, s in self.studies.items() if name in (self.only or self.studies)}
+
+    @property
     def active_studies(self) -> dict[str, Study]:
         """The studies of tables that have something to do."""
-        studies = self.studies.items()
+        studies = self._chosen.items()
         return {name: s for name, s in studies if isinstance(s, Study) and s.active_tasks}
 
     @property
     def active_experiments(self) -> dict[str, Experiment]:
-        studies = self.studies.items()
+        studies = self._chosen.items()
         return {name: s for name, s in studies if isinstance(s, Experiment) and s.enabled}
 
 

@@ -3,11 +3,14 @@
 import csv
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from crosscurve.data.notes import Notes
+from crosscurve.data.text import open_text
 from crosscurve.decisions.rule import REJECT, Rule
 from crosscurve.errors import InputError, nearest
 from crosscurve.filenames import expanded
@@ -59,10 +62,10 @@ def _loosely(name: str) -> str | float:
 
 def _read_file(path: Path) -> Cells:
     try:
-        content = path.read_bytes()
+        with open_text(partial(path.open, "rb"), path.name, None, Notes()).open() as file:
+            lines = file.readlines()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    lines = _decoded(content).splitlines()
     first = next((line for line in lines if line.strip()), "")
     delimiter = next((mark for mark in first if mark in ",;\t"), ",")
     try:
@@ -87,15 +90,6 @@ def _read_file(path: Path) -> Cells:
         values = [value.replace(",", ".") if delimiter == ";" else value for value in values]
         cells[action] = dict(zip(header[1:], [*values, *[""] * len(header)], strict=False))
     return cells
-
-
-def _decoded(content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
-
-        return str(from_bytes(content, ["utf_16", "cp1252", "gb18030"]).best() or "")
 
 
 def _rule(cells: Cells, classes: tuple[str, ...]) -> Rule:

@@ -61,9 +61,9 @@ class Job:
 
     def blocks(self) -> list[range]:
         schedule, classes = self.schedule, outputs(len(self.table.classes))
-        blocks = []
+        blocks, weights = [], (self.table.width + self.table.distinct_words) * classes
         for start, stop in pairwise(sorted({0, *schedule.repeats})):
-            cells = self._test_cells() + self.table.width * classes + 10 * self.sizes(stop)[-1]
+            cells = self._test_cells() + weights + 10 * self.sizes(stop)[-1]
             most = min(max(_BLOCK_CELLS // cells, 1), _BLOCK_REPEATS)
             cuts = np.linspace(start, stop, math.ceil((stop - start) / most) + 1).round()
             blocks += [range(int(first), int(last)) for first, last in pairwise(cuts)]
@@ -78,6 +78,7 @@ class Job:
         """The numbers that one repeat holds for its test rows."""
         table = self.table
         gathered = table.numeric.shape[1] + table.codes.shape[1]
+        gathered += 0 if table.counts is None else 2 * table.counts.nnz // len(table)
         each = outputs(len(table.classes)) + (
             gathered if self.schedule.protocol == "holdout" else 0
         )
@@ -110,6 +111,8 @@ class Job:
             + 4 * table.width**2
             + classes * min(table.width, 500) ** 2
             + 50 * table.width * classes
+            + (0 if table.counts is None else 4 * table.counts.nnz)
+            + 20 * classes * len(table.vocabulary)
             + 10**6
         )
 

@@ -2,19 +2,16 @@
 
 from crosscurve.config.spec import LearnerSpec
 from crosscurve.data.table import Table
+from crosscurve.engine.needs import check_needs
 from crosscurve.engine.schedule import Schedule
 from crosscurve.errors import InputError
 
 
 def require_usable(learners: dict[str, LearnerSpec], table: Table, schedule: Schedule) -> None:
+    check_needs(table, schedule, learners)
     for name, spec in learners.items():
         if getattr(spec, "unlabelled", None) and table.unlabelled is None:
             raise InputError(
                 f"{name} learns from rows without a label, and every row has one. "
                 "Leave their target cells empty, or hide some labels with --hide-labels"
-            )
-        if spec.needs_validation and schedule.validation_rows < len(table.classes):
-            raise InputError(
-                f"{name} needs a validation row of each class, and {schedule.validation_rows} are "
-                f"set aside for {len(table.classes)} classes. Raise --validation"
             )

@@ -15,9 +15,11 @@ from crosscurve.compiled import cache_folder
 from crosscurve.config.learners import (
     LdaSpec,
     LearnerSpec,
+    LinearSvmSpec,
     LogisticSpec,
     MajoritySpec,
     NaiveBayesSpec,
+    PerceptronSpec,
 )
 from crosscurve.config.study import METRICS
 from crosscurve.data.table import Table
@@ -31,6 +33,8 @@ _BODIES: dict[str, LearnerSpec | None] = {
     "learners.lda": LdaSpec(model="lda"),
     "engine.blocks": None,
     "learners.naive_bayes": NaiveBayesSpec(model="naive_bayes"),
+    "learners.svm": LinearSvmSpec(model="linear_svm"),
+    "learners.perceptron": PerceptronSpec(model="perceptron"),
     "learners.logistic": LogisticSpec(model="logistic", penalty=0, separation="random"),
 }
 

@@ -1,10 +1,11 @@
 """The order of the report's sections."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from crosscurve.config.params import Params
 from crosscurve.report import chapters
-from crosscurve.report.blocks import Block
+from crosscurve.report.blocks import Block, Bullets, Paragraph
 from crosscurve.report.scope import ExperimentScope, StudyScope
 from crosscurve.report.sections import (
     calibration,
@@ -33,11 +34,15 @@ def article(
     later = [s for s in (*([] if only else studies), *experiments) if chapters.has_chapter(s)]
     simulations = [study for study in experiments if not chapters.has_chapter(study)]
     studies = [study for study in studies if only or not chapters.has_chapter(study)]
+    further = list(chapters.findings(later))
     if only:
-        yield table.opening(only, notes)
+        yield replace(table.opening(only, notes), further=further)
         yield from table.cautions(only)
     elif studies or simulations:
-        yield opening.opening(studies, list(simulations), notes)
+        yield replace(opening.opening(studies, simulations, notes, later), further=further)
+    else:
+        yield from (Paragraph(note) for note in notes)
+        yield Bullets(further)
     yield from primer.blocks()
     for study in studies:
         yield from setup.blocks(study, params, alone=only is not None)

@@ -91,6 +91,7 @@ class Opening:
     standfirst: str
     findings: Sequence[Paragraph]
     figure: Figure
+    further: Sequence[Paragraph] = ()  # a line for each later chapter
 
 
 Block = Heading | Paragraph | Bullets | Caution | Table | Figure | Fold | Opening

@@ -12,6 +12,7 @@ from types import ModuleType
 
 from crosscurve.report.blocks import Block, Heading, Paragraph
 from crosscurve.report.scope import ExperimentScope, StudyScope
+from crosscurve.report.sections import particulars
 
 Scope = StudyScope | ExperimentScope
 
@@ -22,6 +23,7 @@ class Chapter:
     menu: str
     introduction: str
     lead: str  # of its line on the first screen
+    headline: str  # the section that gives that line
     sections: tuple[str, ...]
 
 
@@ -32,6 +34,7 @@ CHAPTERS = (
         "So far the discriminative learner was logistic regression, and the columns were used as "
         "they came. Here the loss, the shape of the boundary and the kind of input change.",
         "Other learners.",
+        "text",
         ("family", "text", "regions", "descent"),
     ),
     Chapter(
@@ -41,6 +44,7 @@ CHAPTERS = (
         "into the second, and costs turn the second into the third, for as long as deployment "
         "resembles training.",
         "Decisions.",
+        "decisions",
         ("recalibration", "decisions", "shift"),
     ),
     Chapter(
@@ -50,6 +54,7 @@ CHAPTERS = (
         "and differ only in what they are fitted to. Larger pairs follow, and the price of "
         "inference in them.",
         "Larger pairs.",
+        "sequences",
         ("structure", "sequences", "inference"),
     ),
     Chapter(
@@ -58,6 +63,7 @@ CHAPTERS = (
         "A generative learner models the inputs too. That is its handicap when the model is "
         "wrong, but it lets it sum over a missing value and learn from a row that has no label.",
         "Incomplete data.",
+        "missing",
         ("missing", "unlabelled"),
     ),
 )
@@ -87,14 +93,26 @@ def has_chapter(study: Scope) -> bool:
     return any(_home(study) in chapter.sections for chapter in CHAPTERS)
 
 
-def blocks(studies: Sequence[Scope]) -> Iterator[Block]:
+def _presented(studies: Sequence[Scope]) -> Iterator[tuple[Chapter, list[tuple[str, Scope]]]]:
     for chapter in CHAPTERS:
-        own = [(name, s) for name in chapter.sections for s in studies if _home(s) == name]
-        if own:
-            yield Heading(chapter.title, menu=chapter.menu)
-            yield Paragraph(" ".join(_section(name).finding(study) for name, study in own))
+        if own := [(name, s) for name in chapter.sections for s in studies if _home(s) == name]:
+            yield chapter, own
+
+
+def findings(studies: Sequence[Scope]) -> Iterator[Paragraph]:
+    """A line for each chapter, for the first screen."""
+    for chapter, own in _presented(studies):
+        name, study = max(own, key=lambda entry: entry[0] == chapter.headline)
+        yield Paragraph(_section(name).finding(study), chapter.lead)
+
+
+def blocks(studies: Sequence[Scope]) -> Iterator[Block]:
+    for chapter, own in _presented(studies):
+        yield Heading(chapter.title, menu=chapter.menu)
+        yield Paragraph(chapter.introduction)
         for name, study in own:
             yield from _section(name).blocks(study)
+            yield from particulars.blocks(study)
 
 
 def blocks_of_one(study: StudyScope) -> Iterator[Block]:

@@ -19,6 +19,7 @@ _OWN: dict[tuple[str, Family], str] = {
     ("multinomial_nb", "generative"): "#d55e00",
     ("tan", "generative"): "#994455",
     ("hmm", "generative"): "#d55e00",
+    ("crf_spelling", "discriminative"): "#009e73",
     ("crf", "discriminative"): "#0072b2",
     ("logistic", "discriminative"): "#0072b2",
     ("softmax", "discriminative"): "#009e73",

@@ -27,7 +27,13 @@ def rule_in_words(task: TaskScope) -> str:
     elif decision.ranges:
         steps = [
             f"{_doing(task, action)} "
-            + (f"below {high:.3g}" if low == 0 else f"above {low:.3g}" if high == 1 else "between")
+            + (
+                f"below {high:.3g}"
+                if low == 0
+                else f"above {low:.3g}"
+                if high == 1
+                else "in between"
+            )
             for action, low, high in decision.ranges
         ]
         said = f"Go by the probability of {_quoted(classes[1])}: {listed(steps)}."

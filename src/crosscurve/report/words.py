@@ -29,6 +29,7 @@ _LEARNER_NAMES = {
     "bayes_net": "the Bayesian network",
     "hmm": "the HMM",
     "crf": "the CRF",
+    "crf_spelling": "the CRF with spelling",
     "perceptron": "the perceptron",
     "linear_svm": "the linear SVM",
     "softmax_gd": "softmax by gradient descent",
@@ -37,11 +38,26 @@ _LEARNER_NAMES = {
     "majority": "the majority class",
 }
 JUDGED = ("error", "cost")  # the metrics that get verdicts
-_LEARNER = re.compile(rf"(?<![\w.-])({'|'.join(_LEARNER_NAMES)})(?![\w-]|\.\w)")
+# Endings of a built-in learner's name that say which variant it is.
+_VARIANTS = {
+    "temperature": "temperature",
+    "platt": "Platt",
+    "isotonic": "isotonic",
+    "em": "EM",
+    "weighted": "weighted",
+    "indicators": "indicators",
+}
+_LEARNER = re.compile(
+    rf"(?<![\w.-])({'|'.join(_LEARNER_NAMES)})((?:_(?:{'|'.join(_VARIANTS)}))*)(?![\w-]|\.\w)"
+)
 
 
 def learner_name(learner: str) -> str:
-    return _LEARNER_NAMES.get(learner, learner)
+    """'naive_bayes_platt' is 'naive Bayes (Platt)'. A name of the user's own stays as it is."""
+    if not (match := _LEARNER.fullmatch(learner)):
+        return learner
+    variants = ", ".join(_VARIANTS[ending] for ending in match[2].split("_")[1:])
+    return _LEARNER_NAMES[match[1]] + (f" ({variants})" if variants else "")
 
 
 def with_learner_names(sentence: str) -> str:

@@ -20,7 +20,7 @@ from crosscurve.report.curves import curve_panel
 from crosscurve.report.palette import GUIDE
 from crosscurve.report.rule import cost_table, decision_of, rule_in_words
 from crosscurve.report.scope import StudyScope, TaskScope
-from crosscurve.report.words import NOTHING, capital, learner_name, score, with_interval
+from crosscurve.report.words import NOTHING, capital, learner_name, number, score, with_interval
 
 
 def claims(study: StudyScope) -> bool:
@@ -43,13 +43,12 @@ def finding(study: StudyScope) -> str:
     ]
     if not savings:
         return f"In {study.name}, no saving from deciding by cost could be worked out."
-    ends = dict.fromkeys(
-        f"{-saving:+z.0%}".replace("-", "−") for saving in (min(savings), max(savings))
-    )
-    return (
-        "Acting on least expected cost, not on the likeliest class, changes the cheapest "
-        f"learner’s cost by {' to '.join(ends)}."
-    )
+    least, most = min(savings), max(savings)
+    if least < 0:
+        change = f"changes costs by {number(-most, '+.0%')} to {number(-least, '+.0%')}"
+    else:
+        change = f"cuts costs by {' to '.join(dict.fromkeys([f'{least:.0%}', f'{most:.0%}']))}"
+    return f"Acting on least expected cost, not on the likeliest class, {change}."
 
 
 def blocks(study: StudyScope) -> Iterator[Block]:

@@ -12,7 +12,7 @@ _LEFT_OUT = {"failed": "no model came of it", "unconverged": "the solver stopped
 _AVERAGED = {
     "separated": "a hyperplane splits the training rows without error",
     "partly_separated": "one does so for some of the rows, so no best fit exists",
-    "capped": "the hyperplane sampler reached its limit of bounces",
+    "capped": "the learner ran to its limit of steps",
     "warned": "an outside learner warned that it had not converged",
 }
 

@@ -1,6 +1,7 @@
 """The first screen of a report on several tasks: the findings, and one figure."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from crosscurve.report import answer
@@ -16,9 +17,13 @@ _MOST_PANELS = 2
 
 
 def opening(
-    studies: list[StudyScope], simulations: list[ExperimentScope], notes: list[str]
+    studies: list[StudyScope],
+    simulations: list[ExperimentScope],
+    notes: list[str],
+    later: Sequence[StudyScope | ExperimentScope] = (),
 ) -> Opening:
-    counts = [s.table("fits") for s in studies] + [s.table("fits") for s in simulations]
+    """`later` holds the studies of later chapters, which only count here."""
+    counts = [study.table("fits") for group in (studies, simulations, later) for study in group]
     fits, tasks = sum(t["fits"].sum() for t in counts), sum(t["task"].nunique() for t in counts)
     standfirst = (
         "Ng and Jordan (2001) described two regimes: a generative classifier wins while labels are "
@@ -32,7 +37,7 @@ def opening(
     findings = [*map(_finding, main), *theory.findings(simulations)]
     if studies:
         findings += calibration.findings(studies)
-        figure = _headline(main[:_MOST_PANELS])
+        figure = _headline(main[:_MOST_PANELS], 190 if later else 300)
     else:
         figure = replace(next(figures_in(theory.blocks(simulations[:1]))), name="headline")
     return Opening(" ".join([standfirst, *notes]), findings, figure)
@@ -76,7 +81,7 @@ def _examples(studies: list[StudyScope]) -> list[TaskScope]:
     return [max(s.tasks, key=lambda t: (t.name == first.name, typical[t.name])) for s in studies]
 
 
-def _headline(studies: list[StudyScope]) -> Figure:
+def _headline(studies: list[StudyScope], height: int) -> Figure:
     shown = _examples(studies)
     panels = [_panel(study, task) for study, task in zip(studies, shown, strict=True)]
     title, first = "Test error against training size", shown[0]
@@ -93,7 +98,7 @@ def _headline(studies: list[StudyScope]) -> Figure:
             f" This is an example and not the average: {first.name} was picked from the tasks "
             f"whose mean curves cross in {studies[0].name}."
         )
-    return Figure("headline", caption, [View(Chart(title, panels, height=300))])
+    return Figure("headline", caption, [View(Chart(title, panels, height=height))])
 
 
 def _panel(study: StudyScope, task: TaskScope) -> Panel:

@@ -53,6 +53,17 @@ def blocks(study: StudyScope, params: Params | None, alone: bool) -> Iterator[Bl
         yield Heading("What the curves show", menu="Curves")
     else:
         yield Heading(f"Study {study.name}: {character(study)}", menu=study.name)
+    yield summary(study, alone)
+    if params and (off := _switched_off(params, study.name)):
+        yield Paragraph(
+            f"{listed(off)}, switched off in params.yaml. Set “enabled: true” on a task to "
+            "include it.",
+            lead="Left out:",
+        )
+    yield Fold("The learners’ settings", [settings(study)])
+
+
+def summary(study: StudyScope, alone: bool) -> Paragraph:
     schedules = [task.result.schedule for task in study.tasks]
     sizes = [size for schedule in schedules for size in schedule.sizes]
     repeats = [count for schedule in schedules for count in schedule.repeats]
@@ -64,23 +75,20 @@ def blocks(study: StudyScope, params: Params | None, alone: bool) -> Iterator[Bl
         else "Each repeat sets its own test rows aside and grows nested training sets from the "
         "rest. Scaling, encoding and imputation are learned from the training rows alone."
     )
-    yield Paragraph(
+    return Paragraph(
         f"{capital(names)} {'were' if len(study.learners) > 1 else 'was'} trained on "
         f"{span(min(sizes), max(sizes))} rows"
         + ("" if alone else f" of {counted(len(study.tasks), 'task')}")
         + f", with {span(min(repeats), max(repeats))} repeats at each size. {split} "
         "All learners see the same rows."
     )
-    if params and (off := _switched_off(params, study.name)):
-        yield Paragraph(
-            f"{listed(off)}, switched off in params.yaml. Set “enabled: true” on a task to "
-            "include it.",
-            lead="Left out:",
-        )
+
+
+def settings(study: StudyScope) -> Table:
     rows = [
         (name, info.family, info.model, ", ".join(f"{k}: {v}" for k, v in info.options.items()))
         for name, info in study.learners.items()
     ]
-    caption = f"All splits derive from the seed {schedules[0].seed}."
+    caption = f"All splits derive from the seed {study.tasks[0].result.schedule.seed}."
     header = ("Learner", "Family", "Model", "Options")
-    yield Fold("The learners’ settings", [Table(caption, header, rows, "l")])
+    return Table(caption, header, rows, "l")

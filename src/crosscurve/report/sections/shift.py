@@ -51,8 +51,8 @@ def finding(study: ExperimentScope) -> str:
         return f"No fit of {study.name} succeeded."
     cost = _worst(study, example[0].task, example[1], "share")["mean"]
     return (
-        "When the class shares change, correcting for them by EM takes the cost on "
-        f"{example[0].task} from {cost['none']:.2f} to {cost['em']:.2f}."
+        "Under the most harmful change of class shares, re-estimating them without labels takes "
+        f"the cost from {cost['none']:.2f} to {cost['em']:.2f}."
     )
 
 
@@ -79,9 +79,10 @@ def blocks(study: ExperimentScope) -> Iterator[Block]:
             "helps" if drifted.at["em", "mean"] < drifted.at["none", "mean"] else "does not help"
         )
         yield Paragraph(
-            f"With every number {amount:g} standard deviations too high, its cost goes from "
-            f"{before.iloc[0]:.3f} to {_three_ways(drifted)}. EM {helps}: it puts the rarer class "
-            f"at {drifted.at['em', 'assumed_share']:.0%}, where the truth is {task.share:.0%}.",
+            f"With every number too high by {amount:g} × its standard deviation, the cost goes "
+            f"from {before.iloc[0]:.3f} to {drifted.at['none', 'mean']:.3f}. EM {helps} "
+            f"({drifted.at['em', 'mean']:.3f}): it puts the rarer class at "
+            f"{drifted.at['em', 'assumed_share']:.0%}, where the truth is {task.share:.0%}.",
             "Drifting features.",
         )
         yield _figure(study, "drift", "The shares stay as they were in training.")
@@ -100,9 +101,9 @@ def _risk(study: ExperimentScope) -> Iterator[Block]:
             continue
         last = study.table("curves", task=task.task, learner=best, metric="cost").iloc[-1]
         said += (
-            f" In the world {task.task} no rule can cost less than {task.bayes_risk:.3f} a row, "
-            f"and at {last['size']:,} rows {learner_name(best)} costs {last['mean']:.3f} "
-            f"({last['low']:.3f} to {last['high']:.3f})."
+            f" In the world “{task.task}” the least expected cost, the Bayes risk, is "
+            f"{task.bayes_risk:.3f} a row. At {last['size']:,} rows {learner_name(best)} measures "
+            f"{last['mean']:.3f} (95% interval {last['low']:.3f} to {last['high']:.3f})."
         )
         panels += [
             _risk_panel(study, task, metric, f"{task.task}: {title}")
@@ -146,6 +147,8 @@ def _figure(study: ExperimentScope, change: str, caption: str) -> Figure:
 def _panel(rows: pd.DataFrame, column: str, change: str, trained: float) -> Panel:
     marks = []
     for correction, (label, style) in _CORRECTIONS.items():
+        if (change, correction) == ("drift", "known"):
+            continue  # The shares have not changed.
         own = rows[rows["correction"] == correction]
         band = (own["low"], own["high"]) if column == "mean" else ()
         marks.append(Mark(label, style, own["amount"], own[column], *band))

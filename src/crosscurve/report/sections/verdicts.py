@@ -52,7 +52,7 @@ def blocks(study: StudyScope) -> Iterator[Block]:
     yield Heading("Task by task", 3)
     yield explorer(f"{study.name}-curves", study.tasks)
     if study.pairs:
-        yield Fold("Every verdict and crossover", [_every_verdict(study)])
+        yield Fold("Every verdict and crossover", [every_verdict(study)])
     advice = [(task.name, answer.choice(task), answer.reason(task)) for task in study.tasks]
     yield Fold(
         "Which learner to use on each task",
@@ -109,7 +109,7 @@ def _counts(study: StudyScope) -> Table:
     return Table("The number of tasks with each outcome.", header, rows)
 
 
-def _every_verdict(study: StudyScope) -> Table:
+def every_verdict(study: StudyScope) -> Table:
     rows = [
         (
             task.name,
