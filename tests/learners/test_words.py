@@ -238,6 +238,16 @@ def test_estimators_of_words(ours, dense):
         model.fit(-X, y)
 
 
+@pytest.mark.parametrize("ours", [MultinomialNB, BernoulliNB])
+def test_the_weights_of_words_give_the_log_odds(ours):
+    table = documents(2)
+    X, y = table.counts.minimum(1), table.labels
+    model = ours().fit(X, y)
+    odds = np.diff(THEIRS[ours._model]().fit(X, y).predict_log_proba(X))
+    np.testing.assert_allclose(X @ model.coef_.T + model.intercept_, odds)
+    np.testing.assert_allclose(model.signed_distance(X) * np.linalg.norm(model.coef_), odds[:, 0])
+
+
 def test_naive_bayes_shows_its_means_variances_and_levels():
     table = documents(3, mixed=True).take(np.arange(100))
     X = pd.DataFrame(table.numeric, columns=["u", "v"]).assign(same=7.0, kind=table.codes[:, 0])

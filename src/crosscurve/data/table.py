@@ -83,12 +83,14 @@ class Table:
     def take(self, rows: NDArray[np.integer]) -> Self:
         """These rows, with the same levels, classes, vocabulary and unlabelled rows."""
         groups = self.groups
+        if groups is not None:
+            groups = np.unique(groups[rows], return_inverse=True)[1].astype(np.int32)
         return replace(
             self,
             numeric=self.numeric[rows],
             codes=self.codes[rows],
             labels=self.labels[rows],
-            groups=None if groups is None else np.unique(groups[rows], return_inverse=True)[1],
+            groups=groups,
             counts=None if self.counts is None else self.counts[rows],
             reject_costs=None if self.reject_costs is None else self.reject_costs[rows],
         )

@@ -5,11 +5,13 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from crosscurve.config.models.naive import NaiveBayesSpec
 from crosscurve.data.table import Floats, Table
 from crosscurve.estimators.base import Columns, Estimator
+from crosscurve.estimators.weights import distances
 from crosscurve.learners.base import Batch, Seeds
 from crosscurve.learners.naive_bayes import NaiveBayesFits, log_priors, sums_along
 from crosscurve.learners.word_models import frequencies
@@ -87,6 +89,17 @@ class _OfWords(_Naive):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # on measurements, which are not counts
         return tags
+
+    # Absent, as from scikit-learn's own: its checks give negative counts to any model that has it.
+    decision_function = available_if(lambda _: False)(Estimator.decision_function)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def signed_distance(self, X: Any) -> Floats:
+        scores = super().decision_function(X)
+        return distances(scores.reshape(len(scores), -1), self.coef_)
 
 
 class MultinomialNB(_OfWords):
