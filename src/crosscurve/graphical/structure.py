@@ -5,21 +5,22 @@ and its parents are judged on the rows that hold them all. A graph is each varia
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crosscurve.compiled import kernel, loop
 from crosscurve.data.table import Floats, Ints
 from crosscurve.errors import InputError
+from crosscurve.graphical.structure_loops import ancestors, information, switch_gains
 
 Parents = list[tuple[int, ...]]
 Score = Literal["bic", "aic"]
 
 # Gains are rounded, so that a tie goes to the first variable and not to a rounding error.
 _DIGITS = 6
+_LEAST_GAIN = 1e-5  # more than the rounding of a move's parts can add up to
 
 
 def chow_liu(codes: ArrayLike, states: ArrayLike, given: ArrayLike | None = None) -> Parents:
@@ -34,7 +35,7 @@ def chow_liu(codes: ArrayLike, states: ArrayLike, given: ArrayLike | None = None
     if context.shape != (rows,):
         raise InputError(f"given should hold one code for each of the {rows} rows")
     contexts = int(context.max(initial=0)) + 1
-    weights = _information(columns, sizes, context, contexts, _x_log_x(rows)).round(_DIGITS)
+    weights = information(columns, sizes, context, contexts, _x_log_x(rows)).round(_DIGITS)
     parents: Parents = [()] * variables
     best, nearest = np.zeros(variables), np.zeros(variables, int)
     for _ in range(variables):  # Prim's algorithm
@@ -69,34 +70,64 @@ def hill_climb(
     arcs = np.zeros((variables, variables), bool)  # [child, parent]
     arcs[:, [cause for cause in causes if sizes[cause] > 1]] = free[:, None]
     gains = np.full(arcs.shape, -np.inf)  # from switching each arc on or off
-    changed = list(np.flatnonzero(free))
-    while changed:
-        for child in changed:
-            switched = _switched(columns, sizes, child, arcs[child], max_parents, penalty, logs)
+
+    def rescore(children: Iterable[np.intp]) -> None:
+        for child in children:
+            switched = switch_gains(columns, sizes, child, arcs[child], max_parents, penalty, logs)
             gains[child] = switched.round(_DIGITS)
-        changed = _step(arcs, gains)
+
+    changed, tried = list(np.flatnonzero(free)), set[bytes]()
+    while changed:
+        rescore(changed)
+        changed = _step(arcs, gains) or _sidestep(arcs, gains, rescore, tried)
     return [tuple(np.flatnonzero(own).tolist()) for own in arcs]
 
 
 def _step(arcs: NDArray[np.bool_], gains: Floats) -> list[np.intp]:
     """Make the best move that leaves no cycle, and name the variables whose parents changed."""
     moves = np.stack([gains, np.where(arcs, gains + gains.T, -np.inf)])
-    # Both halves of a reversal were rounded, and their errors must not pass for a gain.
-    while moves.flat[best := moves.argmax()] > 2 * 10.0**-_DIGITS:
+    while moves.flat[best := moves.argmax()] > _LEAST_GAIN:
         reverse, child, parent = np.unravel_index(best, moves.shape)
         if arcs[child, parent]:
             arcs[child, parent] = False
             if not reverse:
                 return [child]
-            if not _ancestors(arcs, child)[parent]:
+            if not ancestors(arcs, child)[parent]:
                 arcs[parent, child] = True
                 return [child, parent]
             arcs[child, parent], moves.flat[best] = True, -np.inf
-        elif (above := _ancestors(arcs, parent))[child]:
+        elif (above := ancestors(arcs, parent))[child]:
             moves[0, above, parent] = -np.inf
         else:
             arcs[child, parent] = True
             return [child]
+    return []
+
+
+def _sidestep(
+    arcs: NDArray[np.bool_],
+    gains: Floats,
+    rescore: Callable[[Iterable[np.intp]], None],
+    tried: set[bytes],
+) -> list[np.intp]:
+    """Reverse an arc at no cost, if a move then gains.
+
+    When both ends have the same other parents, a tie chose the direction, and it may have hidden
+    that one of them can do without those parents.
+    """
+    for ends in np.argwhere(arcs & (np.abs(gains + gains.T) < _LEAST_GAIN / 2)):
+        child, parent = ends
+        if (arcs[child] != arcs[parent]).sum() > 1:
+            continue
+        if (key := ends.tobytes() + arcs[parent].tobytes()) in tried:
+            continue
+        tried.add(key)
+        before = arcs[ends], gains[ends]
+        arcs[child, parent], arcs[parent, child] = False, True
+        rescore(ends)
+        if changed := _step(arcs, gains):
+            return changed
+        arcs[ends], gains[ends] = before
     return []
 
 
@@ -112,101 +143,3 @@ def _checked(codes: ArrayLike, states: ArrayLike) -> tuple[Ints, Ints]:
 def _x_log_x(rows: int) -> Floats:
     counts = np.arange(rows + 1.0)
     return counts * np.log(np.maximum(counts, 1))
-
-
-@kernel
-def _ancestors(arcs: NDArray[np.bool_], variable: np.intp) -> NDArray[np.bool_]:
-    found, waiting, count = np.zeros(len(arcs), np.bool_), np.empty(len(arcs) + 1, np.intp), 1
-    waiting[0] = variable
-    while count:
-        count -= 1
-        own = arcs[waiting[count]]
-        for parent in range(len(own)):
-            if own[parent] and not found[parent]:
-                found[parent], waiting[count] = True, parent
-                count += 1
-    return found
-
-
-@loop
-def _shared(counts: Ints, first: int, second: int, logs: Floats) -> float:
-    """Rows × mutual information, from the flat table (first, second) of their counts."""
-    total, rows = 0.0, 0
-    for a in range(first):
-        across = 0
-        for b in range(second):
-            across += counts[a * second + b]
-            total += logs[np.uint32(counts[a * second + b])]
-        total -= logs[across]
-        rows += across
-    for b in range(second):
-        down = 0
-        for a in range(first):
-            down += counts[a * second + b]
-        total -= logs[down]
-    return total + logs[rows]
-
-
-@kernel
-def _count(context: Ints, contexts: int, one: Ints, first: int, other: Ints, second: int) -> Ints:
-    """The flat table (contexts, first, second), over the rows that hold all three."""
-    counts = np.zeros(contexts * first * second, np.int32)
-    for i in range(len(context)):
-        if context[i] | one[i] | other[i] >= 0:
-            counts[np.uint64((context[i] * first + one[i]) * second + other[i])] += 1
-    return counts
-
-
-@kernel
-def _information(columns: Ints, sizes: Ints, context: Ints, contexts: int, logs: Floats) -> Floats:
-    """Rows × the mutual information of each pair, given the context."""
-    weights = np.zeros((len(sizes), len(sizes)))
-    for j in range(len(sizes)):
-        for k in range(j):
-            first, second = int(sizes[j]), int(sizes[k])
-            counts = _count(context, contexts, columns[j], first, columns[k], second)
-            for c in range(contexts):
-                weights[j, k] += _shared(counts[c * first * second :], first, second, logs)
-            weights[k, j] = weights[j, k]
-    return weights
-
-
-@kernel
-def _switched(
-    columns: Ints,
-    sizes: Ints,
-    child: np.intp,
-    is_parent: NDArray[np.bool_],
-    max_parents: int,
-    penalty: float,
-    logs: Floats,
-) -> Floats:
-    """How the child's score changes if each variable joins its parents, or leaves them."""
-    variables, rows = columns.shape
-    own, blank, parents = int(sizes[child]), np.zeros(rows, np.int32), 0
-    for j in range(variables):
-        parents += is_parent[j]
-    scores, context, contexts, whole = np.empty(variables), np.empty(rows, np.int32), 1, False
-    for j in range(variables):
-        joins = j != child and not is_parent[j]
-        if joins and parents >= max_parents:
-            scores[j] = -np.inf
-            continue
-        if is_parent[j] or not whole:  # Number the joint states of the parents other than j.
-            context[:], contexts, whole = 0, 1, not is_parent[j]
-            for k in range(variables):
-                if is_parent[k] and k != j:
-                    contexts *= sizes[k]
-                    for i in range(rows):
-                        known = context[i] | columns[k, i] >= 0
-                        context[i] = context[i] * sizes[k] + columns[k, i] if known else -1
-        extra, states = (columns[j], int(sizes[j])) if joins else (blank, 1)
-        scores[j] = -penalty * (own - 1) * (contexts * states - 1)
-        # No parents can gain more than this, so a table too large to pay is never counted.
-        if -scores[j] < rows * np.log(own):
-            counts = _count(context, contexts, extra, states, columns[child], own)
-            scores[j] += _shared(counts, contexts * states, own, logs)
-    present, scores[child] = scores[child], -np.inf
-    for j in range(variables):
-        scores[j] -= present
-    return scores

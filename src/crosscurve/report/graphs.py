@@ -1,40 +1,46 @@
 """The graphs that network learners found, from the table `edges`."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from crosscurve.report.blocks import Block, Figure, Fold, Paragraph, View
 from crosscurve.report.chart import Chart, Mark, Panel, Style, bare_axis
 from crosscurve.report.palette import INK
 from crosscurve.report.placement import GAP, ROW, place
-from crosscurve.report.scope import TaskScope
+from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.words import capital, counted, learner_name, shortened, width
 
-STEADY = 0.8  # of the repeats
-
+_STEADY = 0.8  # of the repeats
 _ROOM, _LETTER, _PADDING, _LONGEST_NAME = 700, 5.9, 10, 24
 _MOST_BOXES = 64
 _MOST_WIDTH = 4500  # of all the boxes, side by side
+_CAPTION = (
+    "The graph of the first repeat, without the class itself. Arrows point from parent to child, "
+    "and do not show causes. Repeats share most of their rows at this size, so a fresh table "
+    "would change more arcs."
+)
 _BOXES = {
-    True: ("depends on the class", Style(INK, hollow=True)),
-    False: ("only on other columns", Style("#8c959f", hollow=True)),
+    True: ("child of the class", Style(INK, hollow=True)),
+    False: ("not its child", Style("#7d8690", hollow=True)),
 }
 _ARCS = {
-    True: (f"linked in {STEADY:.0%} of repeats or more", Style("#994455", width=1.5)),
+    True: (f"linked in {_STEADY:.0%} of repeats or more", Style("#994455", width=1.5)),
     False: ("in fewer", Style("#b98a94", width=1.2, dash=(4, 3))),
 }
 
 
 @dataclass
-class Found:
+class _Found:
     """The graph of the first repeat at the largest size."""
 
     arcs: pd.DataFrame  # among the columns
     children: list[str]  # of the class
 
     @classmethod
-    def of(cls, task: TaskScope, learner: str) -> "Found":
+    def of(cls, task: TaskScope, learner: str) -> "_Found":
         if "edges" not in task.finder.results.tables:
             return cls(pd.DataFrame(columns=["parent", "child", "share_linked"]), [])
         rows = task.table("edges", learner=learner, in_first_repeat=True)
@@ -42,7 +48,7 @@ class Found:
 
     @property
     def steady(self) -> pd.Series:
-        return self.arcs["share_linked"] >= STEADY
+        return self.arcs["share_linked"] >= _STEADY
 
     @property
     def columns(self) -> list[str]:
@@ -51,9 +57,33 @@ class Found:
         return list(dict.fromkeys([*ranked[["parent", "child"]].to_numpy().flat, *self.children]))
 
 
-def graph_chart(task: TaskScope, learners: list[str]) -> Chart | None:
+def graph_blocks(study: StudyScope, models: Collection[str]) -> Iterator[Block]:
+    """The graphs of the narrowest table, and those of the others in a fold."""
+    figures: list[Figure] = []
+    for task in sorted(study.tasks, key=lambda task: len(task.result.data.columns)):
+        infos = {name: info for name, info in task.result.learners.items() if info.model in models}
+        # Recalibration changes no arc, so its variants would repeat a drawing.
+        learners = [n for n, info in infos.items() if "recalibrate" not in info.options] or [*infos]
+        if chart := _chart(task, learners):
+            view = View(chart, note=" ".join(_described(task, name) for name in learners))
+            figures.append(Figure(f"{study.name}-graph-{len(figures) + 1}", _CAPTION, [view]))
+    yield from figures[:1] or [Paragraph("No arc between the table’s own columns was learned.")]
+    if figures[1:]:
+        yield Fold("The graphs of the other tables", figures[1:])
+
+
+def _described(task: TaskScope, learner: str) -> str:
+    graph = _Found.of(task, learner)
+    columns = sum(c.kind in ("numeric", "categorical") for c in task.result.data.columns)
+    return capital(
+        f"{learner_name(learner)} makes {len(graph.children)} of {counted(columns, 'column')} "
+        f"children of the class, and has {counted(len(graph.arcs), 'arc')} between columns."
+    )
+
+
+def _chart(task: TaskScope, learners: list[str]) -> Chart | None:
     """A panel for each learner that found an arc."""
-    found = {name: Found.of(task, name) for name in learners}
+    found = {name: _Found.of(task, name) for name in learners}
     drawn = {name: _marks(task, graph) for name, graph in found.items() if graph.columns}
     if not drawn:
         return None
@@ -67,10 +97,10 @@ def graph_chart(task: TaskScope, learners: list[str]) -> Chart | None:
         y = bare_axis(height - ROW / 4, -ROW / 4)
         panels.append(Panel(title, bare_axis(0, _ROOM), y, marks))
     title = f"What was learned from {counted(task.largest, 'row')} of {task.name}"
-    return Chart(title, panels, columns=1, height=round(height))
+    return Chart(title, panels, columns=1, height=round(height), least_width=660)
 
 
-def _marks(task: TaskScope, graph: Found) -> list[Mark]:
+def _marks(task: TaskScope, graph: _Found) -> list[Mark]:
     columns = graph.columns[:_MOST_BOXES]
     fitting = np.cumsum([_width(name) + GAP for name in columns]) <= _MOST_WIDTH
     kept = set(columns[: fitting.sum()])

@@ -25,10 +25,10 @@ def place(widths: Sequence[float], links: Sequence[tuple[int, int]], room: float
     """The centre (x, y) of each box, with x inside `room` and y from 0 in steps of `ROW`."""
     random, tries = np.random.default_rng(0), []
     for attempt in range(_TRIES):
-        layout = _Layout(np.array(widths, float), links, room)
+        layout = _Layout(np.array(widths, float), links, room, centred=attempt > 0)
         order = layout.walk(random.permutation(len(widths)) if attempt else np.arange(len(widths)))
         linked = [box for box in order if layout.neighbours[box]]
-        for box in linked * _SWEEPS + order[len(linked) :]:
+        for box in linked * _SWEEPS + sorted(order[len(linked) :]):
             layout.settle(box)
         faults, length = layout.cost()
         tries.append((faults + length, attempt, layout.centres))
@@ -40,8 +40,11 @@ def place(widths: Sequence[float], links: Sequence[tuple[int, int]], room: float
 
 
 class _Layout:
-    def __init__(self, widths: Floats, links: Sequence[tuple[int, int]], room: float) -> None:
-        self.halves, self.room = widths / 2, room
+    def __init__(
+        self, widths: Floats, links: Sequence[tuple[int, int]], room: float, centred: bool
+    ) -> None:
+        # A chain winds best from a corner, and a bush spreads best from the middle.
+        self.halves, self.room, self.centred = widths / 2, room, centred
         self.links = np.array(links, int).reshape(-1, 2)
         self.centres = np.full((len(widths), 2), np.nan)  # NaN meets nothing until it is placed
         self.neighbours: list[list[int]] = [[] for _ in widths]
@@ -71,7 +74,7 @@ class _Layout:
         ends = [n for n in self.neighbours[box] if not np.isnan(self.centres[n, 0])]
         costs = _lengths(spots[:, None], self.centres[ends]).sum(axis=1)
         costs += 1e3 * (spots[:, 1] >= self.rows * ROW)
-        if ends or not self.neighbours[box]:
+        if ends or not (self.centred and self.neighbours[box]):
             costs += 1e-3 * spots[:, 1] + 1e-5 * spots[:, 0]  # Ties go in reading order.
         else:  # A new part of the graph starts beside the rest, with rows to grow into.
             costs += 1e-3 * np.abs(spots[:, 1] - ROW) + 1e-5 * np.abs(spots[:, 0] - self.room / 2)

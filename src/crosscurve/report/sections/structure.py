@@ -3,23 +3,43 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from crosscurve.analysis.results import LearnerInfo
+from crosscurve.config.spec import Family
 from crosscurve.report import answer
 from crosscurve.report.blocks import Block, Figure, Fold, Heading, Paragraph, Table, View
 from crosscurve.report.chart import Chart, Mark, Panel, size_axis, value_axis
-from crosscurve.report.graphs import STEADY, Found, graph_chart
+from crosscurve.report.graphs import graph_blocks
 from crosscurve.report.palette import styles
 from crosscurve.report.scope import StudyScope, TaskScope
 from crosscurve.report.sections.verdicts import explorer
 from crosscurve.report.tally import OUTCOMES, outcome
-from crosscurve.report.words import capital, counted, learner_name, listed, pair_name, score
+from crosscurve.report.words import (
+    capital,
+    counted,
+    learner_name,
+    listed,
+    metric_name,
+    pair_name,
+    score,
+)
 
 _NETWORKS = ("tan", "bayes_net")
 _REGRESSIONS = ("logistic", "softmax")
+# Every pair borrows the colours of the smallest.
+_SIDES: list[tuple[str, Family]] = [("naive_bayes", "generative"), ("logistic", "discriminative")]
+_HAPPENED = {
+    "two_regimes": "The network leads first and is then overtaken for",
+    "reversed": "The regression leads first and is then overtaken for",
+    "several_crossings": "The lead changes more than once for",
+    "generative": "Only the network ever leads for",
+    "discriminative": "Only the regression ever leads against",
+    "undecided": "No lead is established for",
+}
 
 
 @dataclass
@@ -57,8 +77,7 @@ def claims(study: StudyScope) -> bool:
 
 
 def finding(study: StudyScope) -> str:
-    judged = [c for c in _contests(study) if c.is_larger and c.outcome != "not_judged"]
-    if not judged:
+    if not (judged := _judged(_contests(study), True)):
         return "No learned network could be judged against a regression with the same terms."
     crossed = sum(c.outcome == "two_regimes" for c in judged)
     ahead = sum(c.comparison["ahead_at_largest"] == c.pair[1] for c in judged)
@@ -70,25 +89,21 @@ def finding(study: StudyScope) -> str:
 
 def blocks(study: StudyScope) -> Iterator[Block]:
     contests = _contests(study)
-    if not any(contest.is_larger for contest in contests):
-        yield Heading("Which columns depend on each other?", 3)
-        yield from _graphs(study)
-        yield Paragraph(
-            "To set a network against a regression with the same terms, add logistic or softmax "
-            f"regression with the option interactions: {listed(_NETWORKS).replace('and', 'or')}."
-        )
-    else:
+    if any(contest.is_larger for contest in contests):
         yield Heading("Do the two regimes appear in larger pairs?", 3)
-        yield Paragraph(" ".join(_answer(contests)), finding(study))
+        yield Paragraph(" ".join(_reasons(contests)), _answer(contests))
         yield Figure(
             f"{study.name}-pairs",
-            "Each panel is one model fitted in two ways: by counting, for p(x, y), and by a "
-            "regression with the same terms, for p(y | x). The graph is learned anew from every "
-            "training set. Bands are 95% intervals.",
+            "Each panel is one model fitted for p(x, y), by counting, and for p(y | x), by a "
+            "regression that has its terms beside the table’s own columns. The graph is learned "
+            "anew from every training set. A mark shows a lead that is established.",
             [View(_curves(contests))],
         )
-        yield from _graphs(study)
-        yield Fold("Each pair at the largest size", [_results(contests)])
+        yield from graph_blocks(study, _NETWORKS)
+        yield Fold("Each pair’s verdict and final scores", [_verdicts(contests), _scores(contests)])
+    else:
+        yield Heading("Which columns depend on each other?", 3)
+        yield from graph_blocks(study, _NETWORKS)
     yield Fold("Every curve and difference", [explorer(f"{study.name}-explorer", study.tasks)])
 
 
@@ -108,106 +123,87 @@ def _contests(study: StudyScope) -> list[_Contest]:
     ]
 
 
-def _answer(contests: list[_Contest]) -> Iterator[str]:
+def _judged(contests: list[_Contest], larger: bool) -> list[_Contest]:
+    return [c for c in contests if c.is_larger == larger and c.outcome != "not_judged"]
+
+
+def _answer(contests: list[_Contest]) -> str:
+    crossed = [contest.outcome == "two_regimes" for contest in _judged(contests, True)]
+    if not crossed:
+        return "No verdict is possible."
+    return "They do." if all(crossed) else "Sometimes." if any(crossed) else "Not measurably."
+
+
+def _reasons(contests: list[_Contest]) -> Iterator[str]:
     yield (
-        "TAN lets each column depend on one other beside the class; a searched network keeps "
-        "only the arcs that pay for their parameters. Each meets a regression with its terms."
+        "Tree-augmented naive Bayes (TAN) lets each column depend on one other beside the class, "
+        "and a searched Bayesian network keeps the arcs that pay for their parameters. Each "
+        "network meets a regression with the same terms."
     )
-    for kind, words in OUTCOMES.items():
+    for kind, words in _HAPPENED.items():
         if names := [c.name for c in contests if c.is_larger and c.outcome == kind]:
-            yield f"{capital(words)}: {listed(names, 4)}."
-    if smallest := [c for c in contests if not c.is_larger and c.outcome != "not_judged"]:
-        crossed = [c.task.name for c in smallest if c.outcome == "two_regimes"]
+            yield f"{words} {listed(names, 4)}."
+    if smallest := _judged(contests, False):
+        crossed = sum(contest.outcome == "two_regimes" for contest in smallest)
         yield (
-            "Naive Bayes and the plain regression show the two regimes in "
-            f"{len(crossed) or 'none'} of {counted(len(smallest), 'comparison')}"
-            + (f" ({listed(dict.fromkeys(crossed), 3)})." if crossed else ".")
+            "The smallest pair, naive Bayes and the plain regression, shows the two regimes in "
+            f"{crossed or 'none'} of {counted(len(smallest), 'comparison')}."
         )
-    for metric, words in (("error", "error"), ("log_loss", "log loss")):
+    means = {}
+    for metric in ("error", "log_loss"):
         both = [c.final(metric) for c in contests if c.is_larger and metric in c.task.metrics]
         if both := [values for values in both if np.isfinite(values).all()]:
-            first, second = (score(metric, mean) for mean in np.mean(both, axis=0))
-            yield f"At the largest size the networks’ mean {words} is {first}, against {second}."
+            means[metric_name(metric)] = [score(metric, mean) for mean in np.mean(both, axis=0)]
+    if means:
+        networks = listed(f"{name} {pair[0]}" for name, pair in means.items())
+        regressions = listed(pair[1] for pair in means.values())
+        yield (
+            f"At the largest size the networks average {networks}, and their regressions "
+            f"{regressions}."
+        )
 
 
 def _curves(contests: list[_Contest]) -> Chart:
-    sides = styles([("naive_bayes", "generative"), ("logistic", "discriminative")])
     rivals = Counter(contest.name for contest in contests)
-    by_task: dict[str, list[tuple[_Contest, list[Mark]]]] = {}
-    for contest in contests:
-        marks = []
-        for learner, ((_, family), style) in zip(
-            contest.pair, sorted(sides.items())[::-1], strict=True
-        ):
-            rows = contest.task.table("curves", metric="error", learner=learner)
-            line = replace(style, marker="") if len(rows) > 1 else style
-            if len(rows):
-                marks.append(
-                    Mark(family, line, *(rows[c] for c in ("size", "mean", "low", "high")))
-                )
-        by_task.setdefault(contest.task.name, []).append((contest, marks))
-    panels = []
-    for own in by_task.values():
+    panels, most = [], 1
+    for _, group in groupby(contests, lambda contest: contest.task.name):
+        own = [(contest, list(_marks(contest))) for contest in group]
         y = value_axis("Error", [mark for _, marks in own for mark in marks], "percent")
+        most = max(most, len(own))
         for contest, marks in own:
             alone = rivals[contest.name] == 1
             name = learner_name(contest.pair[0]) if alone else pair_name(*contest.pair)
             x = size_axis(contest.task.result.schedule.sizes)
             panels.append(Panel(f"{contest.task.name}: {name}", x, y, marks))
-    columns = min(3, max(map(len, by_task.values())))
-    return Chart("Each model fitted generatively and discriminatively", panels, columns, 150)
+    return Chart("Each model, fitted in both ways", panels, min(most, 3), height=150)
 
 
-def _graphs(study: StudyScope) -> Iterator[Block]:
-    figures = []
-    for task in sorted(study.tasks, key=lambda task: len(task.result.data.columns)):
-        learners = [name for name, info in task.result.learners.items() if info.model in _NETWORKS]
-        # Recalibration changes no arc, so its variants would repeat a drawing.
-        plain = [
-            name for name in learners if "recalibrate" not in task.result.learners[name].options
-        ]
-        learners = plain or learners
-        if chart := graph_chart(task, learners):
-            caption = (
-                "The graph of the first repeat, without the class itself. Arrows point from "
-                "parent to child and do not show causes. Repeats share most of their rows at "
-                "this size, so a fresh table would change more links."
-            )
-            view = View(chart, note=" ".join(_described(task, name) for name in learners))
-            figures.append(Figure(f"{study.name}-graph-{len(figures) + 1}", caption, [view]))
-    yield from figures[:1] or [Paragraph("There is no graph to draw: no arc was learned.")]
-    if figures[1:]:
-        yield Fold("The graphs of the other tables", figures[1:])
+def _marks(contest: _Contest) -> Iterator[Mark]:
+    gaps = contest.task.of_pair("differences", contest.pair)
+    for learner, (name, family) in zip(contest.pair, _SIDES, strict=True):
+        style = styles(_SIDES)[name, family]
+        rows = contest.task.table("curves", metric="error", learner=learner)
+        line = replace(style, marker="") if len(rows) > 1 else replace(style, hollow=True)
+        if len(rows):
+            yield Mark(family, line, rows["size"], rows["mean"])
+        if len(ahead := rows[rows["size"].isin(gaps["size"][gaps["ahead"] == learner])]):
+            dots = replace(style, width=0, size=6)
+            yield Mark(f"{family} ahead", dots, ahead["size"], ahead["mean"])
 
 
-def _described(task: TaskScope, learner: str) -> str:
-    graph = Found.of(task, learner)
-    columns = sum(c.kind in ("numeric", "categorical") for c in task.result.data.columns)
-    steady = f", {graph.steady.sum()} of them in {STEADY:.0%} of repeats or more"
-    return capital(
-        f"{learner_name(learner)} ties {len(graph.children)} of {counted(columns, 'column')} to "
-        f"the class and has {counted(len(graph.arcs), 'link')} between columns"
-        f"{steady if len(graph.arcs) else ''}."
-    )
-
-
-def _results(contests: list[_Contest]) -> Table:
-    metrics = [m for m in ("error", "log_loss", "ece") if m in contests[0].task.final]
-    names = {"error": "Error", "log_loss": "Log loss", "ece": "Calibration error"}
+def _verdicts(contests: list[_Contest]) -> Table:
     rows = [
-        (
-            contest.task.name,
-            learner_name(contest.pair[0]),
-            OUTCOMES[contest.outcome],
-            answer.crossover_interval(contest.comparison),
-            *(" / ".join(score(m, value) for value in contest.final(m)) for m in metrics),
-        )
-        for contest in contests
+        (c.name, OUTCOMES[c.outcome], answer.crossover_interval(c.comparison)) for c in contests
     ]
-    return Table(
-        "The generative model’s score comes first, then that of the regression with its terms. "
-        "Crossovers are in training rows, with 95% intervals.",
-        ("Task", "Model", "What is established", "Crossover", *(names[m] for m in metrics)),
-        rows,
-        "lllr",
-    )
+    caption = "Crossovers are in training rows, with 95% intervals."
+    return Table(caption, ("Pair", "What is established", "Crossover"), rows, "llr")
+
+
+def _scores(contests: list[_Contest]) -> Table:
+    metrics = [m for m in ("error", "log_loss", "ece") if m in contests[0].task.final]
+    rows = [
+        (c.name, *(" / ".join(score(m, value) for value in c.final(m)) for m in metrics))
+        for c in contests
+    ]
+    caption = "At the largest size: the generative fit, and then the regression with its terms."
+    return Table(caption, ("Pair", *(capital(metric_name(m)) for m in metrics)), rows)
