@@ -20,7 +20,7 @@ def design_warnings(job: Job) -> Iterator[str]:
                 f"of {schedule.test_rows:,} rows. They are trained on but never tested, so every "
                 "score describes the other rows alone."
             )
-    blind = [n for n, s in job.learners.items() if not s.reads_text and s.family != "baseline"]
+    blind = [n for n, s in job.learners.items() if not s.reads_text and s.model != "majority"]
     if table.counts is not None and blind:
         yield (
             f"The table's text is left out by {', '.join(blind)}, which cannot learn from word "

@@ -26,6 +26,7 @@ from crosscurve.analysis.verdict import (
     judge,
     judged_sizes,
 )
+from crosscurve.analysis.words import word_tables
 from crosscurve.config.study import pairs
 from crosscurve.data.description import Description
 from crosscurve.decisions.setting import Decision
@@ -69,6 +70,7 @@ def analyse(
         **_compare_pairs(job, scores, judged & (signal is not False)),
         "fits": fits,
         **forecasts,
+        **word_tables(job.table),
         **variant_tables(job, scores),
         **(decision_tables(job, scores, decision) if decision else {}),
         **edge_tables(job, description, scores),

@@ -30,6 +30,7 @@ from crosscurve.learners.base import (
 from crosscurve.metrics import NEED_PROBABILITIES, NEED_TWO_CLASSES, row_losses, slots_for
 
 MAX_UNITS = 2000
+_BASELINE = {"family": "baseline"}
 # Predictions kept at each size, and the most repeats that they are spread over.
 KEPT_PREDICTIONS, _KEPT_REPEATS = 5000, 100
 # The same for a task of decisions, and the most numbers that they may come to.
@@ -50,7 +51,13 @@ class Job:
         keeps_scores: bool = False,
     ) -> None:
         self.keeps_scores = keeps_scores
-        self.table, self.schedule, self.learners = table, schedule, learners
+        self.table, self.schedule = table, schedule
+        only_text = table.counts is not None and not table.width
+        # A learner that can see no column is no contender.
+        self.learners = {
+            name: spec.model_copy(update=_BASELINE) if only_text and not spec.reads_text else spec
+            for name, spec in learners.items()
+        }
         self.metrics: tuple[str, ...] = metrics
         self.splitter = Splitter(table, schedule)
         groups = np.arange(len(table)) if table.groups is None else table.groups

@@ -10,7 +10,6 @@ from crosscurve.data.description import Description
 from crosscurve.data.load import load
 from crosscurve.data.notes import listed
 from crosscurve.data.table import Floats, Table
-from crosscurve.engine.needs import check_needs
 from crosscurve.engine.schedule import Schedule, make_schedule
 from crosscurve.errors import InputError
 
@@ -31,9 +30,7 @@ def prepare(
     learners = study.learners_for(len(table.classes))
     if all(spec.family == "baseline" for spec in learners.values()):
         raise InputError(f"no learner but a baseline applies to {len(table.classes)} classes")
-    schedule = make_schedule(table, study, task, seed, repeats_scale)
-    check_needs(table, schedule, learners)
-    return table, description, schedule
+    return table, description, make_schedule(table, study, task, seed, repeats_scale)
 
 
 def _without_text(table: Table, description: Description) -> tuple[Table, Description]:

@@ -1,17 +1,50 @@
-"""What learners need of a table, checked before anything is fitted."""
+"""Refuse, before anything is fitted, a learner whose options the table cannot serve."""
 
+from crosscurve.config.features import FeatureMap
 from crosscurve.config.spec import LearnerSpec
+from crosscurve.data.limits import MAX_ENCODED_COLUMNS, require_memory
 from crosscurve.data.table import Table
-from crosscurve.engine.needs import check_needs
 from crosscurve.engine.schedule import Schedule
 from crosscurve.errors import InputError
 
 
 def require_usable(learners: dict[str, LearnerSpec], table: Table, schedule: Schedule) -> None:
-    check_needs(table, schedule, learners)
+    only_text = table.counts is not None and not table.width
+    if only_text and not any(spec.reads_text for spec in learners.values()):
+        raise InputError(
+            "the table has only text, which none of these learners can use. "
+            "Try naive_bayes and logistic"
+        )
     for name, spec in learners.items():
+        if spec.needs_validation and not schedule.validation_rows:
+            raise InputError(
+                f"{name} needs validation rows, and that share of {len(table):,} rows is less "
+                "than one. Raise 'validation'"
+            )
         if getattr(spec, "unlabelled", None) and table.unlabelled is None:
             raise InputError(
                 f"{name} learns from rows without a label, and every row has one. "
                 "Leave their target cells empty, or hide some labels with --hide-labels"
             )
+        if spec.features is not None:
+            _require_mappable(name, spec.features, table, schedule.sizes[-1])
+
+
+def _require_mappable(name: str, features: FeatureMap, table: Table, largest: int) -> None:
+    columns = table.numeric.shape[1]
+    what = f"{features.kind} map of {name}"
+    if not columns:
+        raise InputError(
+            f"the {what} needs a numeric column, and the table has none. Leave out 'features'"
+        )
+    made = features.width(columns, largest)
+    if made + table.width - columns > MAX_ENCODED_COLUMNS:
+        remedy = "fewer 'centres'"
+        if features.kind == "polynomial":
+            remedy = f"{'a lower degree, ' * (features.degree > 2)}fewer columns or rbf"
+        raise InputError(
+            f"the {what} would make {made:,} columns of {columns:,}, and the limit is "
+            f"{MAX_ENCODED_COLUMNS:,} with one for each level of a category. Use {remedy}"
+        )
+    # The mapped rows, a copy of them row by row, and the learner's own.
+    require_memory(3 * 8 * made * largest, f"The {what}")

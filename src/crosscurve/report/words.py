@@ -44,6 +44,8 @@ _VARIANTS = {
     "platt": "Platt",
     "isotonic": "isotonic",
     "em": "EM",
+    "tan": "TAN’s terms",
+    "net": "the network’s terms",
     "weighted": "weighted",
     "indicators": "indicators",
 }
