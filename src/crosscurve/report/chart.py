@@ -115,6 +115,7 @@ class Chart:
     columns: int = 2  # at most; a narrow page takes fewer
     height: int = 230  # of each panel's plotting area, in pixels
     square: bool = False  # panels as wide as they are high; `height` is then the most
+    least_width: int = 0  # in pixels; a narrower page shrinks the whole drawing
     legend: dict[str, Mark] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -115,8 +115,8 @@ class _ScriptData:
             }
             for panel in chart.panels
         ]
-        layout = {"columns": chart.columns, "height": chart.height, "square": chart.square}
-        return {"title": chart.title, "panels": panels} | layout
+        layout = ("title", "columns", "height", "square", "least_width")
+        return {name: getattr(chart, name) for name in layout} | {"panels": panels}
 
     def _mark(self, mark: Mark) -> dict[str, Any]:
         described = {"kind": mark.kind, "label": mark.label, "style": self._number(mark.style)}

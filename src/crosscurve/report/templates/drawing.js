@@ -194,6 +194,7 @@ function drawLegend(svg, chart, width, y) {
 }
 
 function drawChart(chart, width, margin = 0) {
+  width = Math.max(width, chart.least_width);
   const svg = add(null, "svg", { "font-family": FONT, fill: ink, role: "img", "aria-label": chart.title });
   const background = add(svg, "rect", { x: -margin, y: -margin, fill: "#fff" });
   let top = -3;
