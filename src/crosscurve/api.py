@@ -4,8 +4,9 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,11 +16,17 @@ import pandas as pd
 from crosscurve.analysis.calibration import calibrate
 from crosscurve.analysis.results import Results
 from crosscurve.analysis.task import analyse
-from crosscurve.config.learners import OutsideSpec
+from crosscurve.config.learners import MajoritySpec, OutsideSpec
 from crosscurve.config.params import Params
 from crosscurve.config.study import Protocol
+from crosscurve.decisions.setting import decision_for
+from crosscurve.deploy.files import FOLDER
+from crosscurve.deploy.labels import python_labels
+from crosscurve.deploy.predictor import Predictor
+from crosscurve.deploy.refit import Refit
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.prepare import prepare
+from crosscurve.engine.requirements import require_usable
 from crosscurve.engine.run import open_runner, run_job
 from crosscurve.engine.schedule import FEWEST_REPEATS
 from crosscurve.errors import InputError
@@ -29,6 +36,7 @@ from crosscurve.progress import progress
 from crosscurve.request import STUDY, Request, make_request
 from crosscurve.result import FILES, REPORT, Comparison
 from crosscurve.tracking import TrackingError, log_results
+from crosscurve.tracking.writer import log_model
 
 Column = str | int
 
@@ -60,7 +68,8 @@ def compare(
     from 1. `learners` holds built-in names, import paths and scikit-learn classifiers, or maps
     names to classifiers or options; a majority-class baseline is always added. Files are written
     only to `out`, and the run is logged to MLflow unless `track` is false. The forecast gives the
-    rows needed for `target_error`, a share such as 0.05.
+    rows needed for `target_error`, a share such as 0.05. The result's `model` is the
+    recommended learner, refitted on all rows.
 
     Every other option of `crosscurve compare` is a keyword too, such as `not_missing=["NA"]`.
     A table or option that cannot be used raises `InputError`.
@@ -79,14 +88,13 @@ def compare(
     if out is not None:
         OutputFolder(expanded(out), file).check(FILES)
 
-    results = _run(request, frame)
-    comparison = Comparison(results, request.params.report.title, file)
+    results, refit = _run(request, frame)
+    comparison = Comparison(results, request.params.report.title, file, refit)
     folder = None if out is None else comparison.save(out)
     if track:
-        # MLflow keeps a copy of the report, even where the caller wants none.
+        # MLflow keeps a copy of the report and the model, even where the caller wants none.
         with TemporaryDirectory(prefix="crosscurve-") as scratch:
-            report = (folder or comparison.save(scratch)) / REPORT
-            comparison.tracked = _track(results, request.params, report)
+            _track(comparison, results, request.params, folder or comparison.save(scratch))
     return comparison
 
 
@@ -98,16 +106,23 @@ def _file_or_frame(data: Any, target: Any) -> tuple[Path | None, pd.DataFrame | 
     return (None, data) if isinstance(data, pd.DataFrame) else (expanded(data), None)
 
 
-def _run(request: Request, frame: pd.DataFrame | None) -> Results:
+def _run(request: Request, frame: pd.DataFrame | None) -> tuple[Results, Callable[[], Predictor]]:
     params, study, name = request.params, request.study, request.name
     table, description, schedule = prepare(study, request.task, params.seed, frame=frame)
-    job = Job(table, schedule, study.learners_for(len(table.classes)), study.metrics)
+    learners = study.learners_for(len(table.classes))
+    require_usable(learners, table, schedule)
+    decision = decision_for(study, request.task, table.classes)
+    job = Job(table, schedule, learners, study.metrics, keeps_scores=decision is not None)
     label = f"{name}, {sum(schedule.repeats) * len(job.learners):,} fits"
     with open_runner(params.workers) as runner, progress(label) as report, _hint_if_slow(job):
         scores = run_job(job, runner, report)
     calibration = Results.of_task(STUDY, name, calibrate(job, scores, params.calibration.bins))
-    analysis = analyse(STUDY, name, job, description, scores, study.target_error)
-    return Results.join([analysis, calibration])
+    analysis = analyse(STUDY, name, job, description, scores, study.target_error, decision)
+    labels = python_labels(table.classes, description.target, frame)
+    refit = Refit(study, request.task, params.seed, table, description, decision, labels)
+    best = analysis.tasks[0].recommendation.learner
+    spec = learners.get(best) or MajoritySpec(model="majority")
+    return Results.join([analysis, calibration]), partial(refit.run, best, spec)
 
 
 @contextmanager
@@ -128,10 +143,13 @@ def _hint_if_slow(job: Job) -> Iterator[None]:
         timer.cancel()
 
 
-def _track(results: Results, params: Params, report: Path) -> str | None:
+def _track(comparison: Comparison, results: Results, params: Params, folder: Path) -> None:
     settings = params.model_dump(include={"seed", "repeats_scale"})
     try:
-        return log_results(results, title=params.report.title, report=report, settings=settings)
+        comparison.tracked = log_results(
+            results, title=params.report.title, report=folder / REPORT, settings=settings
+        )
+        if comparison._saved_notes:
+            comparison.model_uri = log_model(results, folder / FOLDER, settings)
     except TrackingError as error:
         warnings.warn(f"{error}. The result itself is complete.", stacklevel=3)
-        return None

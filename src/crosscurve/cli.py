@@ -16,6 +16,12 @@ from crosscurve import terminal
 from crosscurve.errors import InputError
 from crosscurve.flags import COMPARING, LIST_HELP, READING, given, with_flags, with_list_help
 
+# How each column is read was settled in training; how a file is laid out was not.
+_LAYOUT = ("encoding", "delimiter", "decimal", "header", "sheet")
+_NEW_FILE = {
+    panel: [flag for flag in flags if flag.key in _LAYOUT] for panel, flags in READING.items()
+}
+
 app = typer.Typer(
     help="Generative or discriminative classifier, at your sample size?",
     add_completion=False,
@@ -59,6 +65,36 @@ def compare(
 
     out = out or Path(f"crosscurve-{task_name(file)}")
     terminal.show_comparison(crosscurve.compare(file, out=out, track=track, **given(flags)), out)
+
+
+@app.command()
+@with_flags(_NEW_FILE)
+def predict(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `compare` wrote.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="New rows, in any format that `compare` reads.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where to write CSV or .parquet. Default: the screen."),
+    ] = None,
+    shares: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A=0.9,B=0.1",
+            help="Correct for these class shares; em estimates them from FILE, and none corrects "
+            "nothing. Default: those given to `compare`.",
+        ),
+    ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Let an outside learner load the code that it names.")
+    ] = False,
+    **flags: Any,
+) -> None:
+    """Write a probability for each class and an action for each row, by the saved model."""
+    from crosscurve.predicting import predict_file
+
+    predict_file(folder, file, out, shares, trust, given(flags))
 
 
 @app.command(epilog=LIST_HELP)

@@ -40,8 +40,11 @@ class OutputFolder:
                     raise InputError(f"--out needs a folder at {parent}, where there is a file.")
                 TemporaryDirectory(prefix=".crosscurve-", dir=parent).cleanup()
 
-    def replace(self, write: Callable[[Path], object]) -> None:
-        """Have `write` fill a scratch folder, then put its files in place of our earlier ones."""
+    def replace(self, write: Callable[[Path], object], keep_rest: bool = False) -> None:
+        """Have `write` fill a scratch folder, then put its files in place of our earlier ones.
+
+        With `keep_rest`, only those of the same names go.
+        """
         with self._plain_errors():
             self.path.mkdir(parents=True, exist_ok=True)
             # Inside the folder, so that each move is a rename.
@@ -49,20 +52,21 @@ class OutputFolder:
                 new = Path(scratch) / "new"
                 new.mkdir()
                 write(new)
-                self._swap(new, Path(scratch) / "old")
+                self._swap(new, Path(scratch) / "old", keep_rest)
 
-    def _swap(self, new: Path, old: Path) -> None:
+    def _swap(self, new: Path, old: Path, keep_rest: bool) -> None:
         files = (path for path in new.rglob("*") if path.is_file())
         fresh = sorted((path.relative_to(new).as_posix(), _hash(path)) for path in files)
         self.check(name for name, _ in fresh)
         earlier = self._ours()
+        kept = [entry for entry in earlier if keep_rest and entry[0] not in dict(fresh)]
         # Both sets are listed meanwhile, so that a run after a power cut still knows its own.
         self._record(earlier + fresh, new)
         _move_all(
-            [(self.path / name, old / name) for name, _ in earlier]
+            [(self.path / name, old / name) for name, _ in earlier if name not in dict(kept)]
             + [(new / name, self.path / name) for name, _ in fresh]
         )
-        self._record(fresh, new)
+        self._record(sorted(kept + fresh), new)
 
     def _ours(self) -> list[Entry]:
         """The listed files that are still as we wrote them."""

@@ -49,8 +49,13 @@ def complain(kind: str, message: str) -> None:
 
 def show_comparison(comparison: "Comparison", folder: Path) -> None:
     places = [f"Report: {folder / 'report.html'}, beside curves.csv and summary.json."]
+    if notes := comparison._saved_notes:
+        command = f"crosscurve predict {shlex.quote(str(folder))} FILE"
+        places.append(f"Model: {' '.join(notes)} `{command}` uses it.")
     if comparison.tracked:
         places.append(f"{comparison.tracked}. `crosscurve ui` shows them.")
+    if comparison.model_uri:
+        places.append(f"MLflow model: {comparison.model_uri}")
     _show(_console(), comparison, places)
 
 

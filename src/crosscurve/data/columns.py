@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from crosscurve.data import guesses
 from crosscurve.data.cells import Cells, Rows, Words, as_words, categorise, matches
-from crosscurve.data.description import Column
+from crosscurve.data.description import Column, Reading
 from crosscurve.data.limits import MAX_ENCODED_COLUMNS, MAX_LEVELS, require_width
 from crosscurve.data.notes import counted, listed
-from crosscurve.data.numbers import Numbers
+from crosscurve.data.numbers import Numbers, read_dates
 from crosscurve.data.reader import ColumnReader
 from crosscurve.data.table import Floats
 from crosscurve.errors import InputError
@@ -45,11 +44,11 @@ def read_feature(reader: ColumnReader, index: int, rows: Rows) -> Feature:
     name = reader.grid.names[index]
     whole = reader.cells(index)
     cells = whole if len(rows) == reader.grid.rows else whole[rows]
-    keep_case = reader.source.keep_case
     if index in reader.categorical:
-        return _categorical(name, cells, keep_case, forced=True)
+        return _categorical(name, cells, reader.reading(index), forced=True)
     if index in reader.numeric:
-        return _numeric(name, _insist_on_numbers(reader, cells, index), forced=True)
+        numbers = _insist_on_numbers(reader, cells, index)
+        return _numeric(name, numbers, reader.reading(index, numbers), forced=True)
 
     warnings: tuple[str, ...] = ()
     declared = index in reader.grid.categorical
@@ -62,7 +61,7 @@ def read_feature(reader: ColumnReader, index: int, rows: Rows) -> Feature:
             every = numbers if cells is whole else _numbers_or(numbers, reader, whole, index)
             if reason := _why_not_numeric(name, numbers.values, every.values):
                 return left_out(name, reason, gaps)
-            return _numeric(name, numbers)
+            return _numeric(name, numbers, reader.reading(index, numbers))
         if len(rows) - gaps > numbers.stray_cells:
             warnings = (
                 f"Column '{name}' mixes numbers with words such as {listed(numbers.strays)}, and "
@@ -73,7 +72,7 @@ def read_feature(reader: ColumnReader, index: int, rows: Rows) -> Feature:
         return Feature(
             left_out(name, reason, int((words.codes < 0).sum())).column, None, (), warnings
         )
-    return _categorical(name, words, keep_case, warnings=warnings)
+    return _categorical(name, words, reader.reading(index), warnings=warnings)
 
 
 def _numbers_or(fallback: Numbers, reader: ColumnReader, cells: Cells, index: int) -> Numbers:
@@ -111,17 +110,15 @@ def _insist_on_numbers(reader: ColumnReader, cells: Cells, index: int) -> Number
     numbers = reader.numbers(cells, index)
     if not isinstance(cells, Words) or not numbers.strays or not np.isnan(numbers.values).all():
         return numbers
-    dates = pd.to_datetime(cells.values.to_pylist(), format="ISO8601", utc=True, errors="coerce")
-    if dates.isna().any():
+    if (dates := read_dates(cells)).strays:
         raise InputError(
             f"--numeric: column '{reader.grid.names[index]}' holds neither numbers nor dates "
             f"like 2024-01-31, but {listed(numbers.strays)}."
         )
-    days = (dates - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
-    return Numbers(np.append(days, np.nan)[cells.codes], detail="days since 1970")
+    return dates
 
 
-def _numeric(name: str, numbers: Numbers, forced: bool = False) -> Feature:
+def _numeric(name: str, numbers: Numbers, reading: Reading, forced: bool = False) -> Feature:
     values, warnings = numbers.values, []
     if numbers.stray_cells:
         warnings.append(
@@ -142,18 +139,20 @@ def _numeric(name: str, numbers: Numbers, forced: bool = False) -> Feature:
         )
     extent = EMPTY if np.isnan(low) else f"{low:g} to {high:g}"
     detail = ", ".join(filter(None, [extent, numbers.detail]))
-    column = Column(name=name, kind="numeric", detail=detail, missing=missing)
+    column = Column(name=name, kind="numeric", detail=detail, missing=missing, reading=reading)
     return Feature(column, values, (), tuple(warnings), forced)
 
 
 def _categorical(
-    name: str, cells: Cells, keep_case: bool, forced: bool = False, warnings: tuple[str, ...] = ()
+    name: str, cells: Cells, reading: Reading, forced: bool = False, warnings: tuple[str, ...] = ()
 ) -> Feature:
     words = as_words(cells)
     if len(words.values) > MAX_ENCODED_COLUMNS:
         require_width(len(words.values))
     # In short codes the case is often the meaning, as in the genotypes AA, Aa and aa.
-    found = categorise(words, keep_case or bool(matches(words.values, r"\D{1,2}").all()))
+    if matches(words.values, r"\D{1,2}").all():
+        reading = reading.model_copy(update={"keep_case": True})
+    found = categorise(words, reading.keep_case)
     absent = found.codes < 0
     levels = (*found.names, None) if absent.any() else found.names
     if found.merged:
@@ -167,6 +166,7 @@ def _categorical(
             "It was kept; leave it out with --drop.",
         )
     detail = counted(len(levels), "level")
-    column = Column(name=name, kind="categorical", detail=detail, missing=int(absent.sum()))
+    missing = int(absent.sum())
+    column = Column(name=name, kind="categorical", detail=detail, missing=missing, reading=reading)
     codes = np.where(absent, len(found.names), found.codes)
     return Feature(column, codes, levels, warnings, forced)

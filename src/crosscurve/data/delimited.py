@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 import pyarrow as pa
@@ -11,10 +11,10 @@ import pyarrow as pa
 from crosscurve.config.source import DELIMITER_NAMES, Source
 from crosscurve.data.bulk import read_in_bulk
 from crosscurve.data.grid import Grid
-from crosscurve.data.layout import Row, filled, find_layout
+from crosscurve.data.layout import Row, filled, find_layout, naming_row
 from crosscurve.data.limits import require_memory, require_width
 from crosscurve.data.notes import Notes
-from crosscurve.data.rows import gather, tidy
+from crosscurve.data.rows import every_row, gather, tidy
 from crosscurve.data.text import TextFile
 from crosscurve.errors import InputError
 
@@ -22,30 +22,34 @@ from crosscurve.errors import InputError
 BULK_BYTES = 4_000_000
 # On a tie the first wins: commas and spaces also occur inside values.
 _DELIMITERS = "\t;|, "
+_NO_DELIMITER = "\x1f"
 _SNIFFED_LINES = 100
 _LONGEST_CELL = 10_000_000
 
 
-def read_delimited(text: TextFile, source: Source, notes: Notes) -> Grid:
+def read_delimited(
+    text: TextFile, source: Source, notes: Notes, known: Collection[str] = ()
+) -> Grid:
+    """Given the `known` columns of a model, one column will do, and no row is left out."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = text.head(source.header or 0)
     if not any(line.strip() for line in lines):
         raise InputError(f"{text.name} is empty.")
     if re.match(r'\s*(\{\s*"|\[\s*[{\[]|<\?xml|<!doctype|<html)', "".join(lines[:5]), re.I):
         raise InputError(f"{text.name} holds JSON or markup, not a table. Save it as CSV.")
-    delimiter = source.delimiter or _sniff(lines)
+    delimiter = source.delimiter or (known and _by_names(lines, known)) or _sniff(lines)
     head = list(_split(lines, delimiter))
     # All but the target, the group and a trailing delimiter's empty column.
     require_width(len(head[len(head) // 2][1]) - len(source.drop) - 3)
-    layout = find_layout(head, source, text.name)
-    if (width := len(layout.names)) < 2:
+    layout = find_layout(head, source, text.name, known)
+    if (width := len(layout.names)) < 2 and not known:
         raise InputError(
             f"{text.name} seems to have one column. If it has more, give its --delimiter."
         )
     require_memory(2 * 8 * text.lines * width, f"Reading {text.name}")
 
     columns, decimal = None, None
-    if text.size > BULK_BYTES:
+    if text.size > BULK_BYTES and width > 1:
         sample = gather(
             (row for row in head[:-1] if row[0] > layout.skip), width, text.name, Notes()
         )
@@ -56,13 +60,15 @@ def read_delimited(text: TextFile, source: Source, notes: Notes) -> Grid:
         require_memory(text.size + 3 * 8 * text.lines * width, f"Reading {text.name}")
         with text.open() as file:
             rows = _closed_rows(_split(file, delimiter), delimiter, width, text.name)
-            columns = gather((row for row in rows if row[0] > layout.skip), width, text.name, notes)
+            rows = (row for row in rows if row[0] > layout.skip)
+            rows = every_row(rows, width, blank_lines=width == 1) if known else rows
+            columns = gather(rows, width, text.name, notes)
 
     names = {character: f"{word}s" for word, character in DELIMITER_NAMES.items()}
-    separator = names.get(delimiter, f"'{delimiter}' between cells")
+    separator = names.get(delimiter, f"'{delimiter}' between cells") if width > 1 else "one column"
     kind = {"\t": "TSV", " ": "text"}.get(delimiter, "CSV")
     return Grid(
-        *tidy(layout, columns, notes),
+        *((layout.names, columns) if known else tidy(layout, columns, notes)),
         format=f"{kind}, {text.encoding_name}, {separator}, {layout.phrase}",
         decimal=decimal,
         decimal_may_be_comma=delimiter == ";",
@@ -97,6 +103,16 @@ def _closed_rows(rows: Iterable[Row], delimiter: str, width: int, name: str) -> 
                 )
         previous = line
         yield line, cells
+
+
+def _by_names(lines: list[str], known: Collection[str]) -> str | None:
+    """The delimiter under which some line names the most columns, if one names any."""
+
+    def named(delimiter: str) -> int:
+        return naming_row(list(_split(lines[:_SNIFFED_LINES], delimiter)), known)[0]
+
+    best = max(_NO_DELIMITER + _DELIMITERS, key=named)
+    return best if named(best) else None
 
 
 def _sniff(lines: list[str]) -> str:

@@ -2,7 +2,17 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+
+class Reading(BaseModel, frozen=True):
+    """What was decided about one column, so that other rows can be read without a guess."""
+
+    missing: tuple[str, ...] = ()  # every spelling of a gap
+    decimal: Literal[".", ","] | None = None  # None if nothing showed it
+    unit: str | None = ""  # None leaves it to be guessed
+    dates: bool = False  # read as days since 1970
+    keep_case: bool = False
 
 
 class Column(BaseModel):
@@ -10,6 +20,7 @@ class Column(BaseModel):
     kind: Literal["numeric", "categorical", "text", "ignored"]
     detail: str  # a phrase: "4 levels", "decimal comma", "an identifier"
     missing: int = 0
+    reading: Reading = Field(default=Reading(), exclude=True)  # for a saved model, not for reports
 
 
 class Description(BaseModel):
@@ -22,3 +33,5 @@ class Description(BaseModel):
     classes: dict[str, int]
     columns: list[Column]  # all but the target, in the file's order
     warnings: list[str]  # sentences that say what was found, what was done and how to undo it
+    # The least value and the range of each numeric column, if a protocol mapped them to [0, 1].
+    rescaled: list[tuple[float, float]] = Field(default=[], exclude=True)

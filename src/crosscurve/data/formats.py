@@ -5,7 +5,8 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from crosscurve.data.delimited import read_delimited
 from crosscurve.data.grid import Grid
 from crosscurve.data.limits import MAX_ROWS, require_shape
 from crosscurve.data.notes import Notes
-from crosscurve.data.text import open_text
+from crosscurve.data.text import TextFile, open_text
 from crosscurve.data.typed import from_frame, read_openml, read_parquet
 from crosscurve.data.workbook import read_workbook
 from crosscurve.errors import InputError
 from crosscurve.filenames import expanded, readable_name
+
+TextReader = Callable[[TextFile, Source, Notes], Grid]
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -34,7 +37,9 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
-def read_grid(source: Source, frame: pd.DataFrame | None, notes: Notes) -> tuple[str, Grid]:
+def read_grid(
+    source: Source, frame: pd.DataFrame | None, notes: Notes, read_text: TextReader = read_delimited
+) -> tuple[str, Grid]:
     """What to call the table, and its cells."""
     if frame is not None:
         name, grid = "data frame", from_frame(frame, "data frame")
@@ -42,17 +47,39 @@ def read_grid(source: Source, frame: pd.DataFrame | None, notes: Notes) -> tuple
         name, grid = f"OpenML data set {source.openml}", read_openml(source.openml)
     elif source.file is not None:
         path = expanded(source.file)
-        name, grid = readable_name(path), _read_file(path, source, notes)
+        name, grid = readable_name(path), _read_file(path, source, notes, read_text)
     else:
         raise InputError("There is no table to read: give a 'file' or an 'openml' number.")
+    return name, with_rows(grid, name)
+
+
+def read_new_rows(
+    path: Path, source: Source, known: Collection[str], encoding: str | None, notes: Notes
+) -> Grid:
+    """Rows for a model: its `known` column names tell the header, and no row is left out.
+
+    `encoding`, that of its training file, is a better guess than any from a few rows.
+    """
+    read_text = partial(read_delimited, known=known)
+    for guess in ("utf-8", encoding) if encoding and not source.encoding else ():
+        with suppress(InputError):
+            guessed = source.model_copy(update={"encoding": guess})
+            return _read_file(path, guessed, notes, read_text, known)
+    return _read_file(path, source, notes, read_text, known)
+
+
+def with_rows(grid: Grid, name: str) -> Grid:
+    """Refuse none, and too many."""
     if not grid.rows:
         raise InputError(f"{name} is empty: it has no rows of data.")
     if grid.rows > MAX_ROWS:
         require_shape(grid.rows, 0, name)
-    return name, grid
+    return grid
 
 
-def _read_file(path: Path, source: Source, notes: Notes) -> Grid:
+def _read_file(
+    path: Path, source: Source, notes: Notes, read_text: TextReader, known: Collection[str] = ()
+) -> Grid:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a directory. Name a file in it.")
@@ -60,18 +87,20 @@ def _read_file(path: Path, source: Source, notes: Notes) -> Grid:
             raise InputError(f"{path} does not exist.")
         if not path.is_file():
             raise InputError(f"{path} is not a regular file. Save the table to one first.")
-        return _read_by_signature(path, source, notes)
+        return _read_by_signature(path, source, notes, read_text, known)
     except PermissionError:
         raise InputError(f"{path} cannot be read: permission denied.") from None
     except _DAMAGE as error:
         raise InputError(f"{path.name} is damaged or cut short: {error}") from None
 
 
-def _read_by_signature(path: Path, source: Source, notes: Notes) -> Grid:
+def _read_by_signature(
+    path: Path, source: Source, notes: Notes, read_text: TextReader, known: Collection[str]
+) -> Grid:
     with path.open("rb") as file:
         signature = file.read(8)
     if signature.startswith(b"PK\x03\x04"):
-        return read_workbook(path, source, notes)
+        return read_workbook(path, source, notes, known)
     if signature.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{path.name} is an old or password-protected Excel file. Save it as xlsx or CSV."
@@ -82,4 +111,4 @@ def _read_by_signature(path: Path, source: Source, notes: Notes) -> Grid:
         return read_parquet(path)
     opener = next(use for mark, use in _OPENERS.items() if signature.startswith(mark))
     text = open_text(partial(opener, path, "rb"), path.name, source.encoding, notes)
-    return read_arff(text) if is_arff(text) else read_delimited(text, source, notes)
+    return read_arff(text) if is_arff(text) else read_text(text, source, notes)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -33,7 +34,16 @@ def filled(cells: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def find_layout(head: list[Row], source: Source, name: str) -> Layout:
+def naming_row(head: list[Row], known: Collection[str]) -> tuple[int, Row]:
+    """How many of the `known` column names the likeliest header holds, and that row."""
+    names = set(map(loose, known))
+    rows = [row for row in head if filled(row[1])][: _MOST_TITLE_ROWS + 1] or [(0, [])]
+    counted = ((len(names.intersection(map(loose, row[1]))), row) for row in rows)
+    return max(counted, key=lambda pair: pair[0])
+
+
+def find_layout(head: list[Row], source: Source, name: str, known: Collection[str] = ()) -> Layout:
+    """`known` holds the columns of a model's training table, if these are rows for it."""
     rows = [(line, [cell.strip() for cell in cells]) for line, cells in head if filled(cells)]
     if not rows:
         raise InputError(f"{name} is empty.")
@@ -43,6 +53,13 @@ def find_layout(head: list[Row], source: Source, name: str) -> Layout:
         if header is None or not filled(header[1]):
             raise InputError(f"--header: line {source.header} of {name} holds no column names.")
         return _with_header(header, rows, width)
+    if known:
+        named, header = naming_row(rows, known)
+        if named and source.header is None:
+            return _with_header(header, rows, width)
+        if source.header == 0 or all(re.fullmatch(r"column \d+", column) for column in known):
+            skip = next(line for line, cells in head if len(cells) == width) - 1
+            return Layout([""] * width, skip, "no header")
 
     rows = rows[: max(2 * _MOST_TITLE_ROWS, _MOST_CELLS // width)]
     usual = median(filled(cells) for _, cells in rows[len(rows) // 2 :])

@@ -1,9 +1,11 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, (12), 45%, $3 and 7 kg."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -43,6 +45,9 @@ class Numbers:
     stray_words: int = 0
     stray_cells: int = 0
     detail: str = ""
+    decimal: str | None = None  # the mark, if some cell holds a point or a comma
+    unit: str = ""
+    dates: bool = False
 
 
 def looks_numeric(text: pa.Array) -> np.ndarray:
@@ -62,19 +67,56 @@ def marks_shown(columns: Iterable[pa.Array]) -> set[str]:
     return marks
 
 
-def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str], str]) -> Numbers:
+def overruled(words: Words, mark: str, unit: str | None) -> tuple[bool, bool]:
+    """Whether the cells prove the other decimal mark, and whether some of them read both ways.
+
+    One slip among many numbers such as 1,234 proves nothing.
+    """
+    text, counts = _bare(_tidy(words.values), unit), words.counts
+    own, other = _parse(text, mark), _parse(text, "," if mark == "." else ".")
+    against, support = (
+        counts[np.isnan(first) & ~np.isnan(second)].sum()
+        for first, second in ((own, other), (other, own))
+    )
+    two_ways = counts[(own != other) & ~np.isnan(own) & ~np.isnan(other)].sum()
+    return bool(against > 2 * support and 20 * against > two_ways), bool(two_ways)
+
+
+def read_dates(words: Words) -> Numbers:
+    """Days since 1970, from dates like 2024-01-31."""
+    dates = pd.to_datetime(words.values.to_pylist(), format="ISO8601", utc=True, errors="coerce")
+    days = (dates - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1)
+    stray = np.asarray(dates.isna())
+    return Numbers(
+        np.append(days, np.nan)[words.codes],
+        tuple(words.values.filter(stray)[:3].to_pylist()),
+        int(stray.sum()),
+        int(words.counts[stray].sum()),
+        "days since 1970",
+        dates=True,
+    )
+
+
+def read_numbers(
+    words: Words, name: str, given: str | None, hint: Callable[[str], str], unit: str | None = None
+) -> Numbers:
     """Parse the cells with the decimal mark that they show.
 
     If they read both ways, `given` decides, or else `hint`, which takes such a value and
     answers with a mark, or with nothing if the rest of the table does not settle it.
+    Without a `unit`, the one that most cells share is removed.
     """
     counts = words.counts
     if _are_plain(words.values, given):
-        return Numbers(np.append(words.values.cast(pa.float64()), np.nan)[words.codes])
+        values = np.append(words.values.cast(pa.float64()), np.nan)[words.codes]
+        dotted = pc.any(pc.match_substring(words.values, ".")).as_py()
+        return Numbers(values, decimal="." if dotted else None)
     if not matches(words.values, rf"(?s:.*[\d０-９∞].*)|{_INFINITY}|{_GAP}").any():
         gaps = np.full(len(words.codes), np.nan)
         return Numbers(gaps, tuple(words.values[:3].to_pylist()), len(counts), int(counts.sum()))
-    text, unit = _without_unit(_tidy(words.values), counts)
+    text = _tidy(words.values)
+    unit = _shared_unit(text, counts) if unit is None else unit
+    text = _bare(text, unit)
     readings = {mark: _parse(text, mark) for mark in ".,"}
     read = {mark: counts[~np.isnan(values)].sum() for mark, values in readings.items()}
     two_ways = ~np.isnan(readings["."]) & ~np.isnan(readings[","])
@@ -103,6 +145,8 @@ def read_numbers(words: Words, name: str, given: str | None, hint: Callable[[str
         int(stray.sum()),
         int(counts[stray].sum()),
         ", ".join(phrase for phrase, applies in details.items() if applies),
+        mark if matches(numbers, ".*[.,].*").any() else None,
+        unit,
     )
 
 
@@ -123,19 +167,23 @@ def _tidy(text: pa.Array) -> pa.Array:
     return text
 
 
-def _without_unit(text: pa.Array, counts: np.ndarray) -> tuple[pa.Array, str]:
-    """Remove a unit that most cells share. Cells in any other unit stay words."""
+def _shared_unit(text: pa.Array, counts: np.ndarray) -> str:
+    """The unit that most cells end in, if any."""
     if 2 * counts[matches(text, r".*\d")].sum() >= counts.sum():
-        return text, ""
+        return ""
     units = Words.encode(pc.struct_field(pc.extract_regex(text, _UNIT), "unit"))
     cells = np.bincount(units.codes + 1, counts)[1:]
     if not cells.size or 2 * cells.max() <= counts.sum():
-        return text, ""
+        return ""
     unit = units.values[int(cells.argmax())].as_py()
     if unit[0] not in " %" and len(text) <= 10:  # 3G, 4G and 5G are names
-        return text, ""
-    bare = pc.utf8_slice_codeunits(text, 0, -len(unit))
-    return pc.if_else(units.codes == cells.argmax(), bare, text), unit.strip()
+        return ""
+    return unit.strip()
+
+
+def _bare(text: pa.Array, unit: str | None) -> pa.Array:
+    """Without `unit`. Cells in any other unit stay words."""
+    return pc.replace_substring_regex(text, rf"(\d) ?{re.escape(unit)}$", r"\1") if unit else text
 
 
 def _parse(text: pa.Array, decimal: str) -> Floats:

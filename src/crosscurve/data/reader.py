@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from crosscurve.config.source import Source, Spellings
 from crosscurve.data.cells import MISSING, Cells, Words, read_cells
+from crosscurve.data.description import Reading
 from crosscurve.data.grid import Grid
 from crosscurve.data.numbers import Numbers, marks_shown, read_numbers
 from crosscurve.errors import InputError
@@ -25,16 +26,27 @@ class ColumnReader:
         self._missing = self._by_column(source.missing, "--missing")
         self._not_missing = self._by_column(source.not_missing, "--not-missing")
 
+    def missing(self, index: int) -> frozenset[str]:
+        return (MISSING | self._missing[index]) - self._not_missing[index] | {""}
+
     def cells(self, index: int) -> Cells:
-        missing = (MISSING | self._missing[index]) - self._not_missing[index]
-        return read_cells(self.grid.columns[index], missing | {""})
+        return read_cells(self.grid.columns[index], self.missing(index))
+
+    def reading(self, index: int, numbers: Numbers | None = None) -> Reading:
+        """How to read more cells of this column, given the `numbers` that it came to."""
+        decided = {"missing": sorted(self.missing(index)), "keep_case": self.source.keep_case}
+        if numbers is None:
+            return Reading.model_validate(decided)
+        mark = numbers.decimal or self.source.decimal or self.grid.decimal
+        found = {"decimal": mark, "unit": numbers.unit, "dates": numbers.dates}
+        return Reading.model_validate(decided | found)
 
     def numbers(self, cells: Cells, index: int) -> Numbers:
         if not isinstance(cells, Words):
             return Numbers(cells)
-        return read_numbers(cells, self.grid.names[index], self.source.decimal, self._decimal_for)
+        return read_numbers(cells, self.grid.names[index], self.source.decimal, self.decimal_for)
 
-    def _decimal_for(self, ambiguous: str) -> str:
+    def decimal_for(self, ambiguous: str) -> str:
         """The decimal mark of a number such as 1,234, if the other columns settle it."""
         if len(self._marks) == 1:
             return next(iter(self._marks))

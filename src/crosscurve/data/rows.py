@@ -1,6 +1,6 @@
 """From rows of text to columns, without the rows that are not data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -32,6 +32,20 @@ def gather(rows: Iterable[Row], width: int, name: str, notes: Notes) -> list[pa.
             f"{short[0]}. The absent cells were taken to be the last ones, and read as missing."
         )
     return [pa.chunked_array(column, TEXT) for column in chunks]
+
+
+def every_row(rows: Iterable[Row], width: int, blank_lines: bool) -> Iterator[Row]:
+    """Keep `gather` from taking a row for a note. `blank_lines` are rows too, except at the end."""
+    waiting: list[Row] = []
+    for line, cells in rows:
+        if filled(cells):
+            yield from waiting
+            waiting.clear()
+            yield line, [*cells, ""] if len(cells) == 1 < width else cells
+        elif blank_lines:
+            waiting.append((line, [""] * width))
+        elif len(cells) > 1:
+            yield line, [""] * width
 
 
 def _fit(row: Row, width: int, name: str, short: list[int], notes: Notes) -> list[str]:

@@ -1,7 +1,7 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,13 @@ from crosscurve.config.source import Source
 from crosscurve.data.grid import Grid, loose
 from crosscurve.data.layout import Row, filled, find_layout
 from crosscurve.data.notes import Notes, listed
-from crosscurve.data.rows import gather, tidy
+from crosscurve.data.rows import every_row, gather, tidy
 from crosscurve.errors import InputError
 
 _HEAD_ROWS = 1_000
 
 
-def read_workbook(path: Path, source: Source, notes: Notes) -> Grid:
+def read_workbook(path: Path, source: Source, notes: Notes, known: Collection[str] = ()) -> Grid:
     from openpyxl import load_workbook
 
     # An open file, since openpyxl judges a path by its extension.
@@ -24,7 +24,8 @@ def read_workbook(path: Path, source: Source, notes: Notes) -> Grid:
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
         try:
             book = load_workbook(file, read_only=True, data_only=True)
-            return _read_sheet(_choose_sheet(book.worksheets, source, notes), path, source, notes)
+            sheet = _choose_sheet(book.worksheets, source, notes)
+            return _read_sheet(sheet, path, source, notes, known)
         except InputError:
             raise
         except (KeyError, ValueError, SyntaxError, OSError):
@@ -34,18 +35,21 @@ def read_workbook(path: Path, source: Source, notes: Notes) -> Grid:
             ) from None
 
 
-def _read_sheet(sheet: Any, path: Path, source: Source, notes: Notes) -> Grid:
+def _read_sheet(
+    sheet: Any, path: Path, source: Source, notes: Notes, known: Collection[str]
+) -> Grid:
     rows = _rows(sheet)
     head = list(islice(rows, _HEAD_ROWS + (source.header or 0)))
     width = max((len(cells) for _, cells in head), default=0)
     # A sheet stores no empty cells at the end of a row.
     padded = ((line, cells + [""] * (width - len(cells))) for line, cells in chain(head, rows))
     top = list(islice(padded, len(head)))
-    layout = find_layout(top, source, f"Sheet '{sheet.title}' of {path.name}")
-    body = (row for row in chain(top, padded) if row[0] > layout.skip)
-    columns = gather(body, width, path.name, notes)
+    layout = find_layout(top, source, f"Sheet '{sheet.title}' of {path.name}", known)
+    body: Iterable[Row] = (row for row in chain(top, padded) if row[0] > layout.skip)
+    columns = gather(every_row(body, width, True) if known else body, width, path.name, notes)
+    table = (layout.names, columns) if known else tidy(layout, columns, notes)
     phrase = layout.phrase.replace("line", "row")
-    return Grid(*tidy(layout, columns, notes), format=f"xlsx, sheet '{sheet.title}', {phrase}")
+    return Grid(*table, format=f"xlsx, sheet '{sheet.title}', {phrase}")
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

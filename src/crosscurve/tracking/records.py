@@ -22,6 +22,7 @@ Series = dict[int, float]
 Columns = dict[str, np.ndarray]
 Pair = dict[str, Any]  # a row of the comparisons
 
+SUMMARY = "report"  # the name of the record that holds the report
 _CROSSOVER = ("crossover", "crossover_low", "crossover_high")
 # MLflow cannot overwrite these, so other values in them are another setting.
 _FIXED_TABLES = ("curves", "comparisons", "fits", "published", "tracked")
@@ -47,7 +48,7 @@ class Record:
 def setting_id(results: Results, settings: dict[str, Any]) -> str:
     """A name for what was fitted and what came of it, whatever the title and the bins."""
     tasks = [
-        task.model_dump(include={"study", "task", "data_hash", "schedule", "learners"})
+        task.model_dump(include={"study", "task", "data_hash", "schedule", "learners", "decision"})
         for task in results.tasks
     ]
     tables = [results.tables[name].to_csv() for name in _FIXED_TABLES if name in results.tables]
@@ -81,11 +82,11 @@ def summary_record(results: Results, settings: dict[str, Any], title: str, repor
     }
     tasks = results.tables["fits"][["study", "task"]].drop_duplicates()
     studies = tasks["study"].unique()
-    verdicts = Counter(pair["verdict"] for pair in _comparisons(results))
+    verdicts = Counter(f"{_prefix(p)}verdicts_{p['verdict']}" for p in _comparisons(results))
     finals = {"tasks": len(tasks), **_fit_counts(results.tables["fits"])}
-    finals |= {f"verdicts_{verdict}": count for verdict, count in verdicts.items()}
+    finals |= verdicts
     return Record(
-        name="report",
+        name=SUMMARY,
         params=flat(settings | {"study": ", ".join(studies)}),
         tags=flat({"kind": "summary", "title": title, "study": ", ".join(studies)}),
         metrics=finite({key: {0: value} for key, value in finals.items()}),
@@ -96,6 +97,27 @@ def summary_record(results: Results, settings: dict[str, Any], title: str, repor
 
 def _comparisons(results: Results) -> list[Pair]:
     return results.tables.get("comparisons", pd.DataFrame()).to_dict("records")
+
+
+def _prefix(pair: Pair) -> str:
+    """The plain keys are about error."""
+    return "" if pair["metric"] == "error" else f"{pair['metric']}_"
+
+
+def _decision(task: TaskResult) -> dict[str, Any]:
+    """The rule is kept apart from `balance`, which is among a learner's options."""
+    if (decision := task.decision) is None:
+        return {}
+    params = {
+        "costs": json.dumps(dict(zip(decision.actions, decision.costs, strict=True))),
+        "reject_by_row": decision.reject_by_row,
+        "shares": json.dumps(decision.shares),
+    }
+    if ranges := decision.ranges:
+        params["rule"] = "; ".join(f"{act}: {low:.4g} to {high:.4g}" for act, low, high in ranges)
+    if len(ranges) == 2:
+        params["threshold"] = f"{ranges[0][2]:.6g}"
+    return {"decision": params}
 
 
 def _learner_record(
@@ -110,16 +132,16 @@ def _learner_record(
     place = {"study": task.study, "task": task.task, "learner": learner}
     params = settings | info.options | place | schedule.model_dump()
     params |= {"model": info.model, "family": info.family, "data": task.data.source}
-    params |= {"rows": task.data.rows, "classes": len(task.data.classes)}
+    params |= {"rows": task.data.rows, "classes": len(task.data.classes)} | _decision(task)
     tags = place | {"kind": "curve", "data_hash": task.data_hash}
     curves, finals = curves_and_finals(own)
 
-    for number, (opponent, pair) in enumerate(_opponents(pairs, learner)):
+    for opponent, pair in _opponents(pairs, learner):
         # The first opponent also fills the plain keys, so that one column sorts all runs.
-        for suffix in [f"_vs_{opponent}"] if number else ["", f"_vs_{opponent}"]:
-            finals |= {key + suffix: pair[key] for key in _CROSSOVER}
-            tags[f"verdict{suffix}"] = pair["verdict"]
-        tags.setdefault("compared_with", opponent)
+        first = tags.setdefault("compared_with", opponent) == opponent
+        for suffix in ["", f"_vs_{opponent}"] if first else [f"_vs_{opponent}"]:
+            finals |= {_prefix(pair) + key + suffix: pair[key] for key in _CROSSOVER}
+            tags[f"{_prefix(pair)}verdict{suffix}"] = pair["verdict"]
     if "reliability" in own:
         # Each number of bins gets a curve of its own, since a logged curve cannot be replaced.
         tags["bins"] = str(len(set(own["reliability"]["bin_low"])))

@@ -1,17 +1,19 @@
 """Open the experiment, and write runs to it in a way that can be interrupted."""
 
 import logging
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import sqlalchemy
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import LoggedModel, Metric, Param, Run, RunTag
 from mlflow.store.db.db_types import DATABASE_ENGINES
 
 from crosscurve.tracking.location import Location, environment_defaults, sqlite_uri
@@ -34,7 +36,7 @@ _NO_POOL = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
 class Store:
     client: MlflowClient
     experiment_id: str
-    artifacts: Path | None
+    location: Location
 
     def finished_runs(self, setting_id: str, setting: str | None) -> list[Run]:
         """The runs of these results, oldest first. What an interruption left is deleted."""
@@ -75,13 +77,31 @@ class Store:
 
     def _write_files(self, run: Run, files: dict[str, bytes]) -> None:
         address = run.info.artifact_uri
-        if self.artifacts and address.startswith(_RELATIVE):
-            # The client reaches such an address only through a server.
-            _write(self.artifacts / address.removeprefix(_RELATIVE), files)
+        if local := self._folder_of(address):
+            _write(local, files)
             return
         with TemporaryDirectory() as folder:
             _write(Path(folder), files)
             self.client.log_artifacts(run.info.run_id, folder)
+
+    def write_model(self, model: LoggedModel, folder: Path) -> None:
+        if not (local := self._folder_of(model.artifact_location)):
+            self.client.log_model_artifacts(model.model_id, str(folder))
+            return
+        shutil.copytree(folder, local)
+        # A model must load without a server, and after a move: so its address becomes a path from
+        # the database's folder. MLflow has no call that sets one.
+        address = local.relative_to(cast(Path, self.location.database).parent).as_posix()
+        change = "UPDATE logged_models SET artifact_location = :address WHERE model_id = :id"
+        engine = sqlalchemy.create_engine(self.location.uri, poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            connection.execute(sqlalchemy.text(change), {"address": address, "id": model.model_id})
+
+    def _folder_of(self, address: str) -> Path | None:
+        """The client reaches an address among our own artifacts only through a server."""
+        if (artifacts := self.location.artifacts) and address.startswith(_RELATIVE):
+            return artifacts / address.removeprefix(_RELATIVE)
+        return None
 
 
 @contextmanager
@@ -104,7 +124,7 @@ def open_store(location: Location) -> Iterator[Store]:
             client = MlflowClient(location.uri, registry_uri=location.uri)
             experiment_id = _experiment_id(client, location)
         with environment_defaults(_AT_WORK):
-            yield Store(client, experiment_id, location.artifacts)
+            yield Store(client, experiment_id, location)
 
 
 def _create_database(database: Path) -> None:

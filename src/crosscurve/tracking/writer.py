@@ -4,6 +4,8 @@ import os
 import platform
 import re
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,15 +52,35 @@ def log_results(
         summary_record(results, settings, title, report),
     ]
     location = Location.from_environment()
+    with _writing(location, "log") as store:
+        outcome = _bring_up_to_date(store, records, setting_id(results, settings))
+    return f"MLflow: {outcome}, in experiment {location.experiment} at {location}"
+
+
+def log_model(results: "Results", folder: Path, settings: dict[str, Any]) -> str:
+    """Log the model in `folder` as an output of the run that holds the report. Returns its URI."""
+    from crosscurve.tracking.records import SUMMARY, setting_id
+
+    with _writing(Location.from_environment(), "log the model") as store:
+        from crosscurve.tracking.model import log_saved_model
+
+        named = os.environ.get("DVC_EXP_NAME") or None
+        runs = store.finished_runs(setting_id(results, settings), named)
+        run = next(run for run in runs if run.data.tags.get("record") == SUMMARY)
+        return log_saved_model(store, run.info.run_id, results.tasks[0].task, folder)
+
+
+@contextmanager
+def _writing(location: Location, deed: str) -> Iterator["Store"]:
     with environment_defaults(QUIET):
         from crosscurve.tracking.store import open_store
 
         try:
             with open_store(location) as store:
-                outcome = _bring_up_to_date(store, records, setting_id(results, settings))
+                yield store
         except Exception as error:  # Each database driver and artifact store has errors of its own.
-            raise TrackingError(f"cannot log to MLflow at {location}: {_cause(error)}") from error
-    return f"MLflow: {outcome}, in experiment {location.experiment} at {location}"
+            message = f"cannot {deed} to MLflow at {location}: {_cause(error)}"
+            raise TrackingError(message) from error
 
 
 def _bring_up_to_date(store: "Store", records: list["Record"], setting_id: str) -> str:

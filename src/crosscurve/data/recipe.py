@@ -1,0 +1,183 @@
+"""Read new rows as the training rows were read: every guess was made then, and none is now."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from crosscurve.data.cells import PLAIN_NUMBER, Cells, Words, as_words, read_cells, recode, spelling
+from crosscurve.data.description import Description, Reading
+from crosscurve.data.grid import loose
+from crosscurve.data.notes import Notes, counted, listed
+from crosscurve.data.numbers import Numbers, overruled, read_dates, read_numbers
+from crosscurve.data.prose import texts_of
+from crosscurve.data.reader import ColumnReader
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.data.words import column_and_word, count_words
+
+Levels = tuple[str | None, ...]
+
+_MANY_ROWS = 10
+_TRUTHS = {"false": 0.0, "true": 1.0}
+_MIDNIGHT_OR_ZEROS = r"(?<=\d{4}-\d\d-\d\d)[T ]00:00:00(\.0+)?$|(?<=\d\d:\d\d:\d\d)\.0+$"
+
+
+class Input(BaseModel, frozen=True):
+    """A column that a model needs."""
+
+    name: str
+    kind: Literal["numeric", "categorical", "text"]
+    reading: Reading
+    levels: Levels = ()  # the last stands for all that training did not see
+    gaps: bool = True  # whether training had any
+    low: float = 0.0  # a number x is used as (x − low) / span
+    span: float = 1.0
+
+
+class Recipe(BaseModel, frozen=True):
+    inputs: tuple[Input, ...]  # in the training table's order
+    vocabulary: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, description: Description) -> Self:
+        """`table` has been through `with_spare_levels`."""
+        levels, ranges = iter(table.levels), iter(description.rescaled)
+        texts = {column_and_word(entry)[0] for entry in table.vocabulary}
+        inputs = []
+        for column in description.columns:
+            if column.kind == "ignored" or (column.kind == "text" and column.name not in texts):
+                continue
+            own = next(levels) if column.kind == "categorical" else ()
+            low, span = next(ranges, (0, 1)) if column.kind == "numeric" else (0, 1)
+            known = {"levels": own, "gaps": column.missing > 0, "low": low, "span": span}
+            inputs.append(
+                Input(name=column.name, kind=column.kind, reading=column.reading, **known)
+            )
+        return cls(inputs=tuple(inputs), vocabulary=table.vocabulary)
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark, if the columns that showed one agree."""
+        marks = {column.reading.decimal for column in self.inputs} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def encode(
+        self, reader: ColumnReader, places: dict[str, int], classes: tuple[str, ...], notes: Notes
+    ) -> Table:
+        """The grid's rows, without labels. `places` says where each input is among its columns."""
+        rows, count = reader.grid.rows, Counter(column.kind for column in self.inputs)
+        # A column at a time into contiguous memory; the table then makes its own layout.
+        numeric = np.empty((count["numeric"], rows))
+        codes = np.empty((count["categorical"], rows), np.int32)
+        free_numbers, free_codes, texts = iter(numeric), iter(codes), {}
+        for column in self.inputs:
+            cells = read_cells(reader.grid.columns[places[column.name]], column.reading.missing)
+            _report_gaps(cells, column, notes)
+            if column.kind == "numeric":
+                values = self.numbers(reader, cells, column, notes)
+                next(free_numbers)[:] = (values - column.low) / column.span
+            elif column.kind == "categorical":
+                next(free_codes)[:] = _codes(as_words(cells), column, notes)
+            else:
+                texts[column.name] = texts_of(cells)
+        return Table(
+            numeric.T,
+            codes.T,
+            np.zeros(rows, np.int32),
+            tuple(column.levels for column in self.inputs if column.kind == "categorical"),
+            classes,
+            counts=count_words(texts, self.vocabulary) if texts else None,
+            vocabulary=self.vocabulary,
+        )
+
+    def numbers(self, reader: ColumnReader, cells: Cells, column: Input, notes: Notes) -> Floats:
+        if column.reading.dates:
+            found = read_dates(as_words(cells))
+        elif isinstance(cells, Words):
+            found = self._parse(reader, cells, column, notes)
+        else:
+            found = Numbers(cells)
+        subject = f"Column '{column.name}'"
+        if found.stray_cells:
+            unit = f"numbers in {column.reading.unit}" if column.reading.unit else "numbers"
+            notes.warn(
+                f"{subject} holds {'dates like 2024-01-31' if found.dates else unit}, so "
+                f"{counted(found.stray_cells, 'cell')} such as {listed(found.strays)} "
+                "counted as missing."
+            )
+        if (infinite := np.isinf(found.values)).any():
+            cells_lost = counted(int(infinite.sum()), "infinite value")
+            notes.warn(f"{subject} has {cells_lost}, read as missing.")
+            return np.where(infinite, np.nan, found.values)
+        return found.values
+
+    def _parse(self, reader: ColumnReader, words: Words, column: Input, notes: Notes) -> Numbers:
+        if len(words.values) <= 6:  # True and False, in any case
+            truths = [_TRUTHS.get(word.casefold()) for word in words.values.to_pylist()]
+            if None not in truths:
+                return Numbers(np.array([*truths, np.nan])[words.codes])
+        given, unit = reader.source.decimal, column.reading.unit
+        if given is None and (given := column.reading.decimal):
+            proved, doubtful = overruled(words, given, unit)
+            if proved:
+                given = "." if given == "," else ","
+            if proved and doubtful:
+                notes.warn(
+                    f"Column '{column.name}' was read with the decimal mark '{given}', which its "
+                    "cells show, and not that of the training rows. Choose one with --decimal."
+                )
+
+        def hint(example: str) -> str:
+            return reader.decimal_for(example) or self.decimal or ""
+
+        return read_numbers(words, column.name, given, hint, unit)
+
+
+def with_spare_levels(table: Table) -> Table:
+    """Give each categorical column one more level, which no row has and so is no evidence."""
+    levels = tuple((*own, "" if None in own else None) for own in table.levels)
+    unlabelled = table.unlabelled and replace(table.unlabelled, levels=levels)
+    return replace(table, levels=levels, unlabelled=unlabelled)
+
+
+def _report_gaps(cells: Cells, column: Input, notes: Notes) -> None:
+    absent = cells.codes < 0 if isinstance(cells, Words) else np.isnan(cells)
+    if absent.any() and not column.gaps:
+        rows = counted(int(absent.sum()), "row")
+        notes.warn(f"Column '{column.name}' is missing in {rows}, and never was in training.")
+    elif len(absent) >= _MANY_ROWS and absent.all():
+        notes.warn(f"Column '{column.name}' is missing in every row.")
+
+
+def _codes(words: Words, column: Input, notes: Notes) -> Ints:
+    spare = len(column.levels) - 1
+    known = {level: code for code, level in enumerate(column.levels) if level}
+    fold = str if column.reading.keep_case else loose
+    by_spelling = {fold(level): code for level, code in known.items()}
+    values = Counter(map(_value, known))
+    by_value = {_value(level): code for level, code in known.items() if values[_value(level)] == 1}
+    found = [
+        by_spelling[key]
+        if (key := fold(word)) in by_spelling
+        else by_value.get(_value(word), spare)
+        for word in map(spelling, words.values.to_pylist())
+    ]
+    if (unseen := np.array(found, int) == spare).any():
+        examples = map(spelling, words.values.filter(unseen)[:3].to_pylist())
+        notes.warn(
+            f"Column '{column.name}' has {counted(int(words.counts[unseen].sum()), 'cell')} with a "
+            f"level that no training row had, such as {listed(examples)}. It is no evidence."
+        )
+    return np.where(words.codes < 0, column.levels.index(None), recode(words.codes, found))
+
+
+def _value(word: str) -> str | float:
+    """What is left of a level in any format: 7 of 007, 1.5 of 1,50, 1 of TRUE, a date's day."""
+    number = re.sub(r",(\d{1,2})$", r".\1", word)
+    # Longer codes would lose digits.
+    if re.fullmatch(PLAIN_NUMBER, number) and not re.fullmatch(r"[+-]?\d{16,}", number):
+        return float(number)
+    return _TRUTHS.get(word.casefold(), re.sub(_MIDNIGHT_OR_ZEROS, "", word))

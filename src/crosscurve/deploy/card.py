@@ -1,0 +1,61 @@
+"""All that a model holds besides its fitted numbers."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from crosscurve.data.recipe import Input, Recipe
+from crosscurve.decisions.rule import Rule
+
+
+class Card(BaseModel, frozen=True):
+    """Its keys are those of the saved format: a new one needs a default, and none is renamed."""
+
+    learner: str  # its name in the comparison
+    options: dict[str, Any]  # as in `learners`; an outside learner's own are in its estimator
+    protocol: str
+    seed: int
+    validation: float  # the share of the rows that it may keep out of training
+    notes: tuple[str, ...]  # how it was fitted, then anything to know before using it
+
+    target: str
+    classes: tuple[str, ...]
+    labels: tuple[bool | int | float | str, ...]  # the classes as Python values
+    probabilistic: bool
+    observed_shares: tuple[float, ...]  # of the classes in the table
+    trained_shares: tuple[float, ...]  # those that its probabilities assume
+    shares: tuple[float, ...] | Literal["em"] | None  # those to correct for, unless told otherwise
+
+    actions: tuple[str, ...]  # the classes, then perhaps `reject`
+    costs: tuple[tuple[float, ...], ...] | None  # by action and true class; None counts errors
+    reject_column: Input | None
+
+    columns: tuple[str, ...]  # of the training table, all but the target, used or not
+    header: bool  # whether that table named them
+    encoding: str | None  # of its file, if that was no form of Unicode
+    keep_case: bool
+    duplicates: str
+    recipe: Recipe
+
+    @property
+    def rule(self) -> Rule:
+        if self.costs is None:
+            return Rule.most_probable(self.classes)
+        return Rule(self.actions, np.array(self.costs), self.reject_column is not None)
+
+    @property
+    def headings(self) -> list[str]:
+        """Of the predictions' numbers. The prefix also keeps a class from being a formula."""
+        return [f"{'p' if self.probabilistic else 'score'}_{name}" for name in self.classes]
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that the scores depend on."""
+        return [column.name for column in self.recipe.inputs]
+
+    @property
+    def used(self) -> list[str]:
+        """Those that the actions do."""
+        used = {*self.needed, self.reject_column and self.reject_column.name}
+        return [name for name in self.columns if name in used]

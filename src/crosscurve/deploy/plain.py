@@ -1,0 +1,94 @@
+"""Fitted models as JSON and arrays, and back. Only the classes in `KINDS` are ever built."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, is_dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from crosscurve.deploy.kinds import KINDS
+from crosscurve.errors import InputError
+
+_NAMES = {place: name for name, place in KINDS.items()}
+_NUMBERS = "biuf"
+
+
+@dataclass
+class Parts:
+    """What JSON refers to by name."""
+
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    estimators: list[Any] = field(default_factory=list)  # those of an outside learner
+
+
+def flatten(value: Any, parts: Parts) -> Any:
+    """`value` as JSON holds it, with its arrays moved to `parts`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in _NUMBERS:
+        parts.arrays[name := f"a{len(parts.arrays)}"] = value
+        return {"array": name}
+    if type(value) in (list, tuple):
+        return {type(value).__name__: [flatten(item, parts) for item in value]}
+    place = f"{type(value).__module__}.{type(value).__qualname__}"
+    if place in _NAMES:
+        own = {name: flatten(item, parts) for name, item in _fields(value).items()}
+        return {"kind": _NAMES[place], "fields": own}
+    if hasattr(value, "get_params"):
+        parts.estimators.append(value)
+        return {"estimator": len(parts.estimators) - 1}
+    raise TypeError(f"{place} has no stored name in crosscurve.deploy.kinds")
+
+
+def rebuild(plain: Any, parts: Parts) -> Any:
+    """The inverse of `flatten`."""
+    match plain:
+        case None | bool() | int() | float() | str():
+            return plain
+        case {"float": str(text)}:
+            return float(text)
+        case {"array": str(name)} if parts.arrays[name].dtype.kind in _NUMBERS:
+            return parts.arrays[name]
+        case {"list": list(items)}:
+            return [rebuild(item, parts) for item in items]
+        case {"tuple": list(items)}:
+            return tuple(rebuild(item, parts) for item in items)
+        case {"estimator": int(number)}:
+            return parts.estimators[number]
+        case {"kind": str(name), "fields": dict(own)}:
+            return stored_class(name)(**{key: rebuild(item, parts) for key, item in own.items()})
+    raise ValueError("a value is of no known form")
+
+
+def stored_class(name: str) -> type:
+    if name not in KINDS:
+        raise InputError(
+            f"The model holds a part, '{name[:60]}', that this version of crosscurve does not "
+            "know. Upgrade crosscurve."
+        )
+    module, _, attribute = KINDS[name].rpartition(".")
+    return getattr(import_module(module), attribute)
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of the structure of `value`, with `change` applied to each thing in it."""
+    value = change(value)
+    if type(value) in (list, tuple):
+        return type(value)(mapped(item, change) for item in value)
+    if is_dataclass(value) and not hasattr(value, "get_params"):
+        build: Any = type(value)
+        return build(**{name: mapped(item, change) for name, item in _fields(value).items()})
+    return value
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """What the constructor takes. It derives the rest."""
+    names = (
+        [own.name for own in fields(value) if own.init] if is_dataclass(value) else value._fields
+    )
+    return {name: getattr(value, name) for name in names}
