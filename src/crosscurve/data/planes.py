@@ -49,7 +49,7 @@ class Plane:
 
     def error(self, log_odds: Floats) -> Floats:
         """Of the rules that have these scores on the grid, (…, cells²)."""
-        return np.where(log_odds > 0, *self.masses).sum(axis=-1)
+        return np.where(log_odds > 0, self.masses[0], self.masses[1]).sum(axis=-1)
 
     def log_loss(self, log_odds: Floats) -> float:
         return float((self.masses * np.logaddexp(0, [log_odds, -log_odds])).sum())

@@ -144,15 +144,15 @@ def _joined(first: Rows, second: Rows) -> Rows:
     from scipy.sparse import vstack
 
     repeats = len(first.numeric)
-    numeric, hot = (
-        np.concatenate([a, np.broadcast_to(b, (repeats, *b.shape[1:]))], axis=2)
-        for a, b in zip(first[:2], second[:2], strict=True)
-    )
+
+    def beside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.concatenate([a, np.broadcast_to(b, (repeats, *b.shape[1:]))], axis=2)
+
     counts = tuple(
         vstack([own, second.counts[r % len(second.counts)]], format="csr")
         for r, own in enumerate(first.counts)
     )
-    return Rows(numeric, hot, counts)
+    return Rows(beside(first.numeric, second.numeric), beside(first.hot, second.hot), counts)
 
 
 def _by_class(scores: Floats) -> Floats:

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.style
@@ -230,7 +231,7 @@ def _swatch(mark: Mark) -> Artist:
     if is_line(mark):
         return Line2D([], [], **_line(mark.style))
     if mark.kind in ("arrows", "links"):
-        return Line2D([], [], **_line(mark.style) | {"marker": ""})
+        return Line2D([], [], **_line(replace(mark.style, marker="")))
     if mark.kind == "text":
         return Patch(edgecolor=mark.style.colour, facecolor="white")
     return Patch(color=mark.style.colour, alpha=mark.style.shade, linewidth=0)

@@ -53,7 +53,7 @@ def regions_chart(study: ExperimentScope, task: str) -> Chart:
             marks = [_cells("B is predicted", _SHADE, predicted_cells(one)) for one in runs]
             failed = Mark("", Style(INK, hollow=True), [0], [0], kind="text", texts=["no fit"])
             name = learner_name(learner).removeprefix("the ").replace(" regression", "")
-            title = capital(f"{name}, {size:,} rows")
+            title = f"{capital(name)}, {size:,} rows"
             panels.append(Panel(title, _AXIS, _AXIS, [*marks, best, *dots] if marks else [failed]))
     title = f"Decision regions on {task_name(task)}"
     return Chart(title, panels, columns=min(len(learners), 6), height=190, square=True)
