@@ -50,7 +50,7 @@ class Terms:
         """From states (columns, rows) to one-hot positions (terms, rows)."""
         return self.hot[self._joint_states(codes)]
 
-    def _joint_states(self, codes: Ints) -> Ints:
+    def _joint_states(self, codes: Ints) -> np.ndarray:
         sizes, joint = self.graph.states.sizes, codes[self.children]
         least = joint.copy()
         for parents in self.graph.parents[self.children].T:

@@ -95,7 +95,7 @@ def log_likelihoods(
                     if codes[parent, i] >= 0:
                         cell += step * codes[parent, i]
                     else:
-                        hidden, stride, unknown = parent, step, unknown + 1
+                        hidden, stride, unknown = parent, int(step), unknown + 1
                     step *= sizes[parent]
             if unknown == 0 and state >= 0:
                 for k in range(classes):

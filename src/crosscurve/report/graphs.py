@@ -67,7 +67,7 @@ def graph_blocks(study: StudyScope, models: Collection[str]) -> Iterator[Block]:
         if chart := _chart(task, learners):
             view = View(chart, note=" ".join(_described(task, name) for name in learners))
             figures.append(Figure(f"{study.name}-graph-{len(figures) + 1}", _CAPTION, [view]))
-    yield from figures[:1] or [Paragraph("No arc between the table’s own columns was learned.")]
+    yield figures[0] if figures else Paragraph("No arc among the table’s own columns was learned.")
     if figures[1:]:
         yield Fold("The graphs of the other tables", figures[1:])
 

@@ -138,7 +138,8 @@ def _reasons(contests: list[_Contest]) -> Iterator[str]:
     yield (
         "Tree-augmented naive Bayes (TAN) lets each column depend on one other beside the class, "
         "and a searched Bayesian network keeps the arcs that pay for their parameters. Each "
-        "network meets a regression with the same terms."
+        "network meets a regression with the same terms, which also keeps any column that the "
+        "search drops."
     )
     for kind, words in _HAPPENED.items():
         if names := [c.name for c in contests if c.is_larger and c.outcome == kind]:
@@ -149,18 +150,23 @@ def _reasons(contests: list[_Contest]) -> Iterator[str]:
             "The smallest pair, naive Bayes and the plain regression, shows the two regimes in "
             f"{crossed or 'none'} of {counted(len(smallest), 'comparison')}."
         )
-    means = {}
-    for metric in ("error", "log_loss"):
-        both = [c.final(metric) for c in contests if c.is_larger and metric in c.task.metrics]
-        if both := [values for values in both if np.isfinite(values).all()]:
-            means[metric_name(metric)] = [score(metric, mean) for mean in np.mean(both, axis=0)]
-    if means:
-        networks = listed(f"{name} {pair[0]}" for name, pair in means.items())
-        regressions = listed(pair[1] for pair in means.values())
+    larger, plain = _final_errors(contests, True), _final_errors(contests, False)
+    if larger:
+        # Means over different tasks would not compare.
+        same = {task for task, _ in larger} == {task for task, _ in plain}
         yield (
-            f"At the largest size the networks average {networks}, and their regressions "
-            f"{regressions}."
+            f"At the largest size the networks and their regressions average {_means(larger)} error"
+            + (f"; the smallest pair averages {_means(plain)}." if same else ".")
         )
+
+
+def _final_errors(contests: list[_Contest], larger: bool) -> list[tuple[str, list[float]]]:
+    errors = ((c.task.name, c.final("error")) for c in contests if c.is_larger == larger)
+    return [(task, pair) for task, pair in errors if np.isfinite(pair).all()]
+
+
+def _means(errors: list[tuple[str, list[float]]]) -> str:
+    return listed(score("error", mean) for mean in np.mean([pair for _, pair in errors], axis=0))
 
 
 def _curves(contests: list[_Contest]) -> Chart:
