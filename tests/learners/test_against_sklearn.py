@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import ESTIMATORS
 from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -15,6 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from crosscurve import LDA, Logistic, NaiveBayes, Softmax
+from crosscurve.config.learners import BUILT_IN
 
 TIGHT = {"tolerance": 1e-10}
 
@@ -35,7 +37,11 @@ def sample(seed, rows, columns, classes):
     return X[:rows], y[:rows], X[rows:]
 
 
-@parametrize_with_checks([NaiveBayes(), LDA(), Logistic(), Softmax()])
+def test_every_built_in_learner_is_an_estimator():
+    assert {estimator._model for estimator in ESTIMATORS} == set(BUILT_IN) - {"majority"}
+
+
+@parametrize_with_checks([estimator() for estimator in ESTIMATORS])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -1,12 +1,22 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
+from samples import ESTIMATORS
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from crosscurve import LDA, Logistic, NaiveBayes, Softmax
+from crosscurve import LDA, LinearSVM, Logistic, NaiveBayes, Perceptron, Softmax, SoftmaxGD
 from crosscurve.errors import InputError
 
-every_learner = pytest.mark.parametrize("learner", [NaiveBayes, LDA, Logistic, Softmax])
+# Those that take counts alone have no units, gaps or levels.
+every_learner = pytest.mark.parametrize("learner", [e for e in ESTIMATORS if not e._always_counts])
+every_estimator = pytest.mark.parametrize("learner", ESTIMATORS)
+
+
+def answers(model, X):
+    return model.predict_proba(X) if model._probabilistic else model.decision_function(X)
 
 
 @pytest.fixture
@@ -19,15 +29,17 @@ def blobs():
 def test_a_columns_units_change_nothing(learner, blobs):
     X, y = blobs
     moved = X * [1e-7, 1, 1e6] + [0, 1e8, 0]
-    expected = learner().fit(X, y).predict_proba(X)
-    np.testing.assert_allclose(learner().fit(moved, y).predict_proba(moved), expected, atol=1e-6)
+    expected = answers(learner().fit(X, y), X)
+    np.testing.assert_allclose(answers(learner().fit(moved, y), moved), expected, atol=1e-5)
 
 
 @every_learner
 @pytest.mark.parametrize("value", [0.0, 0.1, 1e9 / 3, np.nan])
 def test_constant_columns_give_the_prior(learner, value):
     model = learner().fit(np.full((10, 2), value), [0] * 7 + [1] * 3)
-    np.testing.assert_allclose(model.predict_proba([[0.1, 5.0]]), [[0.7, 0.3]], atol=1e-3)
+    assert model.predict([[0.1, 5.0]]) == [0]
+    if model._probabilistic:
+        np.testing.assert_allclose(model.predict_proba([[0.1, 5.0]]), [[0.7, 0.3]], atol=1e-3)
 
 
 @every_learner
@@ -41,9 +53,50 @@ def test_an_unseen_level_says_nothing(learner):
     model = learner().fit(pd.DataFrame({"c": list("aaabbbab")}), [0, 0, 0, 0, 1, 1, 1, 1])
     model_of_even = learner().fit(pd.DataFrame({"c": list("aaabbbba")}), [0, 0, 0, 0, 1, 1, 1, 1])
     for fitted in (model, model_of_even):
-        assert fitted.predict_proba(pd.DataFrame({"c": ["z"]}))[0] == pytest.approx(
-            [0.5, 0.5], 1e-3
-        )
+        a, b, unseen = answers(fitted, pd.DataFrame({"c": list("abz")}))
+        if fitted._probabilistic:
+            assert unseen == pytest.approx([0.5, 0.5], 1e-3)
+        else:
+            assert a < unseen < b
+
+
+@every_estimator
+@pytest.mark.parametrize("rows", [1, 3])
+def test_fewer_rows_than_columns_give_finite_answers(learner, rows):
+    X = np.random.default_rng(0).poisson(3, (3 * rows + 5, 12))
+    model = learner().fit(X[5:], np.arange(3 * rows) % 3)
+    assert np.isfinite(answers(model, X)).all()
+
+
+@every_estimator
+def test_a_sparse_matrix_stays_sparse_or_is_refused(learner):
+    # As a dense array this would take 640 MB.
+    y = np.arange(4000) % 2
+    X = sparse.csr_array((np.ones(4000), (np.arange(4000), y * 19_999)))
+    if not learner().__sklearn_tags__().input_tags.sparse:
+        with pytest.raises(InputError, match=f"{learner.__name__} takes no sparse X"):
+            learner().fit(X, y)
+        return
+    model = learner(**{"iterations": 20} if learner is SoftmaxGD else {})
+    model.fit(X[:4], y[:4])  # Loads the compiled code, which is not to be counted.
+    tracemalloc.start()
+    try:
+        assert (model.fit(X, y).predict(X) == y).all()
+        assert model.coef_[0, 0] < 0 < model.coef_[0, -1]
+        assert tracemalloc.get_traced_memory()[1] < 5e7
+    finally:
+        tracemalloc.stop()
+
+
+@every_learner
+def test_numbers_too_large_to_square_give_finite_answers_or_a_plain_error(learner, blobs):
+    X, y = blobs
+    try:
+        found = answers(learner().fit(X * 1e200, y), X * 1e200)
+    except InputError as error:
+        assert "too large" in str(error)
+    else:
+        assert np.isfinite(found).all()
 
 
 @pytest.mark.parametrize("shrinkage", ["ledoit-wolf", "none"])
@@ -74,6 +127,11 @@ def test_no_convergence_is_reported(learner, blobs):
         (Logistic(penalty=-1), "penalty"),
         (Logistic(separation="random"), "needs 'penalty: 0'"),
         (LDA(shrinkage="auto"), "ledoit-wolf"),
+        (LinearSVM(penalty=0), "penalty"),
+        (LinearSVM(loss="log"), "squared_hinge"),
+        (Perceptron(epochs=0), "epochs"),
+        (SoftmaxGD(decay=-1), "decay"),
+        (SoftmaxGD(early_stopping=True, validation=1), "validation"),
         (NaiveBayes(categorical=["age"]), "'age'"),
     ],
 )

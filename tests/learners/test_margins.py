@@ -2,19 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from samples import encoded, mixed_table, scores_of
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Perceptron as TheirPerceptron
 from sklearn.linear_model import SGDClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 from crosscurve import LinearSVM, Perceptron
-from crosscurve.config.learners import BUILT_IN
-from crosscurve.data.table import Table
-from crosscurve.learners.base import Batch, Rows, fit_learner
 
 EXACT = {"tol": 1e-9, "max_iter": 10**6, "random_state": 0}
 IN_ORDER = {"shuffle": False, "tol": None, "max_iter": 7}
@@ -34,32 +28,6 @@ PAIRS = {
         SGDClassifier(average=True, **CLASSIC, **IN_ORDER),
     ),
 }
-
-
-def mixed_table(seed, classes):
-    """Numbers with gaps, categories and words."""
-    random = np.random.default_rng(seed)
-    y = np.arange(90) % classes
-    numbers = (random.normal(size=(90, 3)) + y[:, None]) * [1, 30, 0.1] + 5
-    numbers[::11, 0] = np.nan
-    codes = (random.integers(0, 3, (90, 2)) + (y[:, None] == 0)) % 5
-    counts = sparse.csr_array(random.poisson(random.gamma(0.3, 0.4, (classes, 40))[y]))
-    names = (tuple("abcde"),) * 2, tuple(map(str, range(classes)))
-    return Table(numbers, codes, y, *names, counts=counts, vocabulary=tuple(map(str, range(40))))
-
-
-def encoded(table, size):
-    numbers = make_pipeline(SimpleImputer(), StandardScaler()).fit(table.numeric[:size])
-    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False).fit(table.codes[:size])
-    parts = numbers.transform(table.numeric), levels.transform(table.codes), table.counts.toarray()
-    return np.hstack(parts)
-
-
-def scores_of(model, options, table, orders, sizes, seeds=(0,), weights=None):
-    spec = BUILT_IN[model](model=model, **options)
-    batch = Batch(table, np.int32(orders), sizes, np.uint32(seeds), weights=weights)
-    rows = Rows.of(table, np.arange(len(table))[None])
-    return np.array([fits.scores(rows) for fits in fit_learner(spec, batch)])
 
 
 @pytest.mark.parametrize("name", PAIRS)

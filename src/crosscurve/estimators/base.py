@@ -1,6 +1,7 @@
 """What all estimators share."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -55,6 +56,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
     _always_counts: ClassVar[bool] = False  # whether a dense X holds counts too
     # Parameters that are the estimator's, and no option of the learner.
     _own: ClassVar[tuple[str, ...]] = ("categorical", "random_state")
+    _remedy: ClassVar[str] = "raise max_iterations or the penalty"
 
     def _spec(self) -> LearnerSpec:
         options = {key: value for key, value in self.get_params().items() if key not in self._own}
@@ -64,7 +66,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = not self._always_counts
         tags.input_tags.positive_only = self._always_counts
-        tags.input_tags.sparse = BUILT_IN[self._model](model=self._model).reads_text
+        with suppress(InputError):  # Bad options are for `fit` to refuse.
+            tags.input_tags.sparse = self._spec().reads_text
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -166,7 +169,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             cause = self._fits.problem or "X holds numbers too large to square"
             raise InputError(f"{name} could not be fitted: {cause}")
         if status & UNCONVERGED:
-            message = f"{name} did not converge; raise max_iterations or the penalty"
+            message = f"{name} did not converge; {self._remedy}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self.separated_ = bool(status & (SEPARATED | PARTLY_SEPARATED))
         if self.separated_ and getattr(self, "separation", "ridge") == "ridge":
@@ -180,5 +183,5 @@ class Estimator(ClassifierMixin, BaseEstimator):
 def _scores(fits: Fits, rows: Rows) -> Floats:
     scores = fits.scores(rows)[0].T
     if not np.isfinite(scores).all():
-        raise InputError("the scores overflow: X holds numbers too large to square")
+        raise InputError(fits.problem or "the scores overflow: X holds numbers too large to square")
     return scores

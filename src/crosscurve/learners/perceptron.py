@@ -48,7 +48,7 @@ def _fit_batch(
     outputs, level_count = arrays[2].shape[1:]
     visits = np.empty(size, np.int32)
     for r in range(len(data.orders)):
-        rows, state = data.orders[r, :size], np.int64(seeds[r])
+        rows, state = data.orders[r, :size], int(np.int64(seeds[r]))
         design = encode(data.numeric, data.hot, level_count, rows, scale, scale)
         fitted = np.zeros((outputs, design.width + word_weights.shape[2]))
         for c in range(outputs):
@@ -61,7 +61,7 @@ def _fit_batch(
                     state = shuffle(visits, size, state)
                 mistakes = 0
                 for place in range(size):
-                    i = np.int64(visits[place])
+                    i = visits[place]
                     label = data.labels[rows[i]]
                     sign = sign_of(label, c, outputs)
                     margin = sign * score_of(design, data, rows, i, weights)

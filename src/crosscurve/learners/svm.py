@@ -75,9 +75,9 @@ def _solve(
     size, squared = len(rows), settings.squared
     duals, active = np.zeros(size), np.empty(size, np.int32)
     # The order of visits changes the path and not the answer, so it needs no seed of the caller's.
-    state, work, slack = np.int64(size), np.int64(0), np.inf
+    state, work, slack = size, 0, np.inf
     while True:
-        objective, gap, count = 0.5 * inner(weights, weights), 0.0, np.int64(0)
+        objective, gap, count = 0.5 * inner(weights, weights), 0.0, 0
         for i in range(size):
             excess = signs[i] * score_of(design, data, rows, i, weights) - 1.0
             loss = costs[i] * (min(excess, 0.0) ** 2 if squared else max(-excess, 0.0))
@@ -98,9 +98,9 @@ def _solve(
         while work < until:
             state = shuffle(active, count, state)
             work += max(count, 1)
-            kept, worst = np.int64(0), 0.0
+            kept, worst = 0, 0.0
             for place in range(count):
-                i = np.int64(active[place])
+                i = active[place]
                 ridge, most = (0.5 / costs[i], np.inf) if squared else (0.0, costs[i])
                 slope = signs[i] * score_of(design, data, rows, i, weights) - 1 + ridge * duals[i]
                 resting = (duals[i] == 0 and slope > 0) or (duals[i] == most and slope < 0)

@@ -2,10 +2,18 @@
 
 import math
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from crosscurve.config.models.networks import Interactions
 from crosscurve.config.spec import Family, LearnerSpec
 
 
@@ -16,8 +24,8 @@ class SoftmaxSpec(LearnerSpec):
     penalty: float | Literal["cv"] = 1.0
     tolerance: PositiveFloat = 1e-4
     max_iterations: PositiveInt = 1000
-    # Add a term for each pair of columns that this network links.
-    interactions: Literal["tan", "bayes_net"] | None = None
+    # Add the terms of the network that the same training rows give.
+    interactions: Interactions | None = None
 
     @property
     def reads_text(self) -> bool:
@@ -37,6 +45,10 @@ class LogisticSpec(SoftmaxSpec):
     module = "crosscurve.learners.logistic"
 
     separation: Literal["ridge", "random"] = "ridge"
+
+    @property
+    def reads_text(self) -> bool:
+        return self.separation != "random"
 
     @model_validator(mode="after")
     def _random_needs_no_penalty(self) -> Self:
@@ -80,10 +92,11 @@ class DescentSpec(LearnerSpec):
     step: PositiveFloat = 0.1
     # Iteration t, from 0, takes a step of step / (1 + decay · t).
     decay: NonNegativeFloat = 0.0
-    iterations: PositiveInt = 1000
+    iterations: Annotated[int, Field(ge=1, le=100_000)] = 1000  # the loss of each is kept
     penalty: NonNegativeFloat = 0.0
+    start: Literal["zeros", "random"] = "zeros"
     # Keep the weights of least validation loss, and stop `patience` iterations after them.
-    early_stopping: bool = True
+    early_stopping: bool = False
     patience: PositiveInt = 50
 
     @property
