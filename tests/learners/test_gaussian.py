@@ -1,10 +1,16 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.special import log_softmax
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from scipy.stats import multivariate_normal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 from crosscurve import LDA, QDA
 from crosscurve.config.models.gaussian import LdaSpec, QdaSpec
@@ -132,3 +138,77 @@ def test_a_repeat_does_not_depend_on_its_batch(spec):
     together, alone = (next(fit_learner(spec, batch_of(table, [20], n))) for n in (4, 1))
     rows = everything(table)
     np.testing.assert_allclose(together.scores(rows)[:1], alone.scores(rows), rtol=1e-9)
+
+
+@pytest.mark.parametrize("learner", [LDA, QDA])
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(seen=st.lists(st.booleans(), min_size=4, max_size=4), classes=st.integers(2, 4))
+def test_marginalising_is_the_density_of_the_remaining_columns(learner, seen, classes):
+    X, y = sample(classes=classes)
+    model = learner(missing="marginalise").fit(X, y)
+    covariances = model.covariances_ if learner is QDA else [model.covariance_] * classes
+    joint = np.tile(np.log(model.priors_), (len(X), 1))
+    for k in range(classes if any(seen) else 0):
+        gaussian = multivariate_normal(model.means_[k, seen], covariances[k][np.ix_(seen, seen)])
+        joint[:, k] += gaussian.logpdf(X[:, seen])
+    found = model.predict_log_proba(np.where(seen, X, np.nan))
+    np.testing.assert_allclose(found, log_softmax(joint, axis=1), atol=1e-8)
+
+
+def test_lda_marginalises_an_unseen_level_as_if_its_column_were_never_there():
+    X, y = sample()
+    frame = pd.DataFrame(X).add_prefix("x")
+    with_level = frame.assign(c=np.array(list("abc"))[(y + (np.arange(len(y)) % 3 == 0)) % 3])
+    model = LDA(missing="marginalise", shrinkage="none").fit(with_level, y)
+    expected = LinearDiscriminantAnalysis(solver="lsqr").fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(frame.assign(c="new")), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("missing", ["impute", "marginalise"])
+def test_lda_shows_the_moments_and_projection_of_scikit_learn(missing):
+    X, y = sample()
+    model = LDA(missing=missing).fit(X, y)
+    other = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(X, y)
+    for name in ("priors_", "means_", "covariance_"):
+        np.testing.assert_allclose(getattr(model, name), getattr(other, name), atol=1e-6)
+    ours = LDA(missing=missing, shrinkage="none").fit(X, y).transform(X)
+    theirs = LinearDiscriminantAnalysis(solver="eigen").fit(X, y).transform(X)
+    np.testing.assert_allclose(np.abs(ours), np.abs(theirs - theirs.mean(axis=0)), atol=1e-6)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True, database=None)
+@given(seed=st.integers(0, 1000), shrinkage=st.sampled_from(["ledoit-wolf", "none", 0.5]))
+def test_fishers_direction_is_the_normal_of_the_boundary(seed, shrinkage):
+    X, y = sample(classes=2, seed=seed)
+    frame = pd.DataFrame(X).add_prefix("x")
+    if shrinkage != "none":
+        frame.insert(1, "c", np.random.default_rng(seed).choice(list("abc"), len(y)))
+    model = LDA(shrinkage=shrinkage).fit(frame, y)
+    (direction,), (normal,) = model.directions_, model.coef_
+    unit = np.linalg.norm
+    np.testing.assert_allclose(direction / unit(direction), normal / unit(normal), atol=1e-7)
+    assert direction @ model.covariance_ @ direction == pytest.approx(1)
+    offsets = model.signed_distance(frame) - model.transform(frame)[:, 0] / unit(direction)
+    assert np.ptp(offsets) < 1e-6
+
+
+def test_marginalising_leaves_the_weights_of_complete_rows_alone():
+    X, y = sample()
+    frame = pd.DataFrame(X).add_prefix("x").assign(c=list("ab") * 45, d=list("pqr") * 30)
+    first, second = (LDA(missing=way).fit(frame, y) for way in ("impute", "marginalise"))
+    np.testing.assert_allclose(first.coef_, second.coef_, atol=1e-8)
+    np.testing.assert_allclose(first.intercept_, second.intercept_, atol=1e-8)
+
+
+def test_a_wide_lda_works_out_its_covariance_only_when_asked():
+    X, y = np.random.default_rng(0).normal(size=(8, 200)), np.arange(8) % 2
+    model = LDA().fit(X, y)
+    assert len(pickle.dumps(model)) < 8 * 200**2 / 4
+    other = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(X, y)
+    np.testing.assert_allclose(model.covariance_, other.covariance_, atol=1e-7)
+
+
+@pytest.mark.parametrize("model", [QDA(), LDA(missing="marginalise")])
+def test_they_pass_the_checks_of_scikit_learn(model):
+    results = check_estimator(model, on_skip=None, on_fail=None)
+    assert [r["check_name"] for r in results if r["status"] == "failed"] == []

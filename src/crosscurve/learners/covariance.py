@@ -79,7 +79,7 @@ class Encoding:
 class Moments(NamedTuple):
     """Of one class in each repeat."""
 
-    count: Floats  # (repeats,)
+    rows: Floats  # (repeats,)
     mean: Floats  # (repeats, width)
     variance: Floats  # as observed
     covariance: Floats  # (repeats, width, width), shrunk
@@ -125,7 +125,7 @@ def _ledoit_wolf(
     return np.minimum(share, 1.0)
 
 
-def diagonal(matrices: Floats) -> Floats:
+def diagonal(matrices: np.ndarray) -> Floats:
     """A view that can be written to."""
     return np.einsum("...jj->...j", matrices)
 

@@ -29,20 +29,20 @@ class GaussianFits(Fits):
         failed = ~np.isfinite(self.covariances).all(axis=(1, 2, 3))
         self.covariances[failed] = np.eye(self.means.shape[2])
         self.means[failed] = np.nan
-        self.status = (FAILED * failed).astype(np.uint8)
+        self.status = np.where(failed, FAILED, 0).astype(np.uint8)
 
     @np.errstate(over="ignore", invalid="ignore")  # Callers look for scores that are not finite.
     def scores(self, rows: Rows) -> Floats:
         values = self.encoding.values(rows)
         if self.covariances.shape[1] == 1:
-            normals, offsets = self._planes()
+            normals, offsets = planes(self.priors, self.means, self.covariances[:, 0])
             scores = normals @ values + offsets[..., None]
         else:
             scores = self._log_densities(values)
         if self.marginalise and (gaps := self.encoding.gaps(rows)).any():
             seen = np.ascontiguousarray(~gaps & self.encoding.used[..., None])
-            model = map(np.ascontiguousarray, (values, self.means, self.covariances))
-            _marginals(seen, gaps.any(axis=1), *model, scores)
+            wanted = gaps.sum(axis=1) > 0
+            _marginals(seen, wanted, values, self.means, self.covariances, scores)
         scores += np.log(self.priors)[..., None]
         if self.level_logs is not None:
             for levels in rows.hot.transpose(1, 0, 2):
@@ -52,20 +52,11 @@ class GaussianFits(Fits):
     def linear(self) -> tuple[Floats, Floats] | None:
         if self.covariances.shape[1] > 1:
             return None
-        normals, offsets = self._planes()
+        normals, offsets = planes(self.priors, self.means, self.covariances[:, 0])
         centre, factor = self.encoding.centre[:, None], self.encoding.factor[:, None]
         weights = normals[..., : centre.shape[2]] * factor
         biases = offsets + np.log(self.priors) - (weights * centre).sum(axis=2)
         return as_outputs(weights, axis=1), as_outputs(biases, axis=1)
-
-    def _planes(self) -> tuple[Floats, Floats]:
-        """With one covariance, log N(z; μₖ, Σ) = normalₖ · z + offsetₖ + what all classes share."""
-        # About the overall mean, or the constant sum of a column's levels would swamp the rest.
-        middle = self.priors[:, None] @ self.means
-        means = self.means - middle
-        normals = np.linalg.solve(self.covariances[:, 0], means.transpose(0, 2, 1))
-        normals = normals.transpose(0, 2, 1)
-        return normals, -(normals * (means / 2 + middle)).sum(axis=2)
 
     def _log_densities(self, values: Floats) -> Floats:
         logs = np.empty((*self.priors.shape, values.shape[2]))
@@ -75,6 +66,14 @@ class GaussianFits(Fits):
             logs[:, k] = -0.5 * np.einsum("rji,rji->ri", white, white)
             logs[:, k] -= np.log(diagonal(lower)).sum(axis=1, keepdims=True)
         return logs
+
+
+def planes(priors: Floats, means: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """With one covariance, log N(z; μₖ, Σ) = normalₖ · z + offsetₖ + what all classes share."""
+    # About the overall mean, or the constant sum of a column's levels would swamp the rest.
+    middle = priors[..., None, :] @ means
+    normals = np.linalg.solve(covariance, (means - middle).swapaxes(-1, -2)).swapaxes(-1, -2)
+    return np.asarray(normals, float), -(normals * (means + middle)).sum(axis=-1) / 2
 
 
 @kernel

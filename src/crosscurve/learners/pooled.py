@@ -30,7 +30,7 @@ def fit_pooled(spec: LdaSpec, table: Table, rows: Ints) -> GaussianFits:
     covariance = np.zeros((repeats, width, width))
     moments = class_moments(values, table.labels[rows], classes, columns, spec.shrinkage)
     for k, own in enumerate(moments):
-        priors[:, k], means[:, k] = own.count / size, own.mean
+        priors[:, k], means[:, k] = own.rows / size, own.mean
         covariance += priors[:, k, None, None] * own.covariance
     diagonal(covariance)[:] += floor(values)
     marginalise = spec.missing == "marginalise"

@@ -33,11 +33,11 @@ def _fit(spec: QdaSpec, table: Table, rows: Ints) -> GaussianFits:
         if spec.shrinkage == "ledoit-wolf":
             # That leaves the variances as observed, and a few rows can put one near 0. So a class
             # too small to span the columns gets one more row's worth of all the rows' variance.
-            few = (own.count <= np.maximum(columns, 2)) | ~own.variance.any(axis=1)
-            diagonal(own.covariance)[few] += overall[few] / own.count[few, None]
+            few = (own.rows <= np.maximum(columns, 2)) | ~own.variance.any(axis=1)
+            diagonal(own.covariance)[few] += overall[few] / own.rows[few, None]
         variance = diagonal(own.covariance)
         variance[:] = np.where(used, variance + least, 1.0)
-        priors[:, k], means[:, k], covariances[:, k] = own.count / size, own.mean, own.covariance
+        priors[:, k], means[:, k], covariances[:, k] = own.rows / size, own.mean, own.covariance
     levels = _level_logs(table, training.hot, labels, spec.smoothing)
     return GaussianFits(encoding, priors, means, covariances, levels, spec.missing == "marginalise")
 

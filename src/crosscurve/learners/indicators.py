@@ -1,0 +1,52 @@
+"""Tell any learner which numbers were missing, with one more categorical column for each.
+
+An indicator is learned only where training rows have gaps: "missing" is otherwise an unseen level.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crosscurve.config.spec import LearnerSpec
+from crosscurve.data.table import Floats, Ints, Table
+from crosscurve.learners.base import Batch, Fits, Rows, fit_learner
+
+_LEVELS = ("present", None)
+
+
+@dataclass
+class IndicatorFits(Fits):
+    inner: Fits
+    present: Ints  # (numeric columns,): where each indicator starts in the one-hot coding
+    columns: int  # of the table itself
+
+    def __post_init__(self) -> None:
+        self.status, self.problem = self.inner.status, self.inner.problem
+        self.probabilistic = self.inner.probabilistic
+
+    def scores(self, rows: Rows) -> Floats:
+        added = self.present[:, None] + np.isnan(rows.numeric)
+        scores = self.inner.scores(rows._replace(hot=np.concatenate([rows.hot, added], axis=1)))
+        self.__post_init__()  # An outside learner is fitted as it scores.
+        return scores
+
+    def edges(self) -> Ints:
+        edges = self.inner.edges()
+        return edges[(edges[:, 1:] < self.columns).all(axis=1)]
+
+
+def fit_sizes(spec: LearnerSpec, batch: Batch) -> Iterator[Fits]:
+    table = _with_indicators(batch.table)
+    present = table.offsets[len(batch.table.levels) : -1]
+    for fits in fit_learner(spec.without("indicators"), replace(batch, table=table)):
+        yield IndicatorFits(fits, present, len(table.levels))
+
+
+def _with_indicators(table: Table) -> Table:
+    return replace(
+        table,
+        codes=np.hstack([table.codes, np.isnan(table.numeric)]),
+        levels=table.levels + (_LEVELS,) * table.numeric.shape[1],
+        unlabelled=None if table.unlabelled is None else _with_indicators(table.unlabelled),
+    )
