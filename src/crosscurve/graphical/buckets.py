@@ -5,6 +5,7 @@ eliminated, and then the rows, whose axis has length one while no evidence has t
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from math import prod
 
 import numpy as np
@@ -13,6 +14,7 @@ from crosscurve.graphical.factors import GAP, FactorGraph, Scope, TreewidthError
 from crosscurve.graphical.ordering import cells, cliques
 
 _CELLS_AT_ONCE = 1 << 22
+_OVERHEAD_CELLS = 5_000  # A pass spends about as long on each factor as on this many cells.
 _Table = tuple[Scope, np.ndarray]
 
 
@@ -119,21 +121,31 @@ def passes(
     codes = np.where(np.array(graph.sizes) == 1, 0, codes)
     gaps = codes == GAP
     gaps[:, list(last)] = True
-
-    def planned(rows: np.ndarray) -> tuple[np.ndarray, tuple[Scope, ...]]:
-        hidden = tuple(np.flatnonzero(gaps[rows].any(axis=0)).tolist())
-        return rows, cliques(graph.sizes, scopes, hidden, last)
-
-    try:
-        groups = [planned(np.arange(len(codes)))]
-    except TreewidthError:
-        # Each row may be within the limit although all their gaps together are not.
-        patterns, which = np.unique(gaps, axis=0, return_inverse=True)
-        if len(patterns) == 1:
-            raise
-        groups = [planned(np.flatnonzero(which.ravel() == p)) for p in range(len(patterns))]
-    for rows, order in groups:
+    for rows, order in _plans(graph.sizes, scopes, gaps, last):
         most = max(1, _CELLS_AT_ONCE // max(1, cells(graph.sizes, order)))
         for start in range(0, len(rows), most):
             some = rows[start : start + most]
             yield some, Buckets(graph, codes[some], order)
+
+
+def _plans(
+    sizes: tuple[int, ...], scopes: tuple[Scope, ...], gaps: np.ndarray, last: Scope
+) -> list[tuple[np.ndarray, tuple[Scope, ...]]]:
+    """One order for all rows, unless their gaps together are far costlier than each row's own."""
+
+    def plan(rows: np.ndarray) -> tuple[np.ndarray, tuple[Scope, ...]]:
+        hidden = tuple(np.flatnonzero(gaps[rows].any(axis=0)).tolist())
+        return rows, cliques(sizes, scopes, hidden, last)
+
+    shared = []
+    with suppress(TreewidthError):
+        shared.append(plan(np.arange(len(gaps))))
+        if cells(sizes, shared[0][1]) <= _OVERHEAD_CELLS * len(scopes):
+            return shared
+    patterns, which = np.unique(gaps, axis=0, return_inverse=True)
+    try:
+        return [plan(np.flatnonzero(which.ravel() == p)) for p in range(len(patterns))]
+    except TreewidthError:
+        if shared:  # Orders are found greedily, so fewer gaps can get a worse one.
+            return shared
+        raise

@@ -1,0 +1,164 @@
+"""From the user's names for variables and states to numbers, with an error for each mistake."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from math import inf, prod
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from crosscurve.errors import InputError, nearest
+from crosscurve.graphical.factors import GAP, Scope
+from crosscurve.graphical.ordering import MAX_CELLS
+
+Evidence: TypeAlias = Mapping[Any, Any] | pd.Series | pd.DataFrame | None
+States: TypeAlias = Mapping[Any, Iterable[Any] | int]
+
+
+class Names:
+    def __init__(self, states: States) -> None:
+        if not isinstance(states, Mapping) or not states:
+            raise InputError("states must map each variable to a list of its states")
+        self.states = {name: _checked_states(name, own) for name, own in states.items()}
+        self.variables = tuple(self.states)
+        self.sizes = tuple(map(len, self.states.values()))
+        self._numbers = {name: v for v, name in enumerate(self.variables)}
+        self._codes = [{state: k for k, state in enumerate(own)} for own in self.states.values()]
+
+    @classmethod
+    def of_data(cls, data: pd.DataFrame, states: States | None) -> "Names":
+        """Every column, and any other variable in `states`, which is then never observed."""
+        if not isinstance(data, pd.DataFrame) or data.empty:
+            raise InputError("data must be a data frame with at least one row and one column")
+        declared = dict(states or {})
+        found = {
+            name: declared[name] if name in declared else _states_in(column)
+            for name, column in data.items()
+        }
+        return cls(found | declared)
+
+    def number(self, name: Any) -> int:
+        if not isinstance(name, Hashable) or name not in self._numbers:
+            spelled = {str(variable): variable for variable in self.variables}
+            suggestion = spelled[nearest(str(name), spelled)]
+            raise InputError(f"unknown variable {name!r}; did you mean {suggestion!r}?")
+        return self._numbers[name]
+
+    def scope(self, names: Any) -> Scope:
+        """Of one variable, or of a list of them."""
+        scope = tuple(map(self.number, several(names)))
+        if len(set(scope)) < len(scope):
+            raise InputError(f"a variable is named twice in {names!r}")
+        return scope
+
+    def shape(self, scope: Scope) -> tuple[int, ...]:
+        shape = tuple(self.sizes[v] for v in scope)
+        if prod(shape) > MAX_CELLS:
+            raise InputError(
+                f"a table of {self.variables[scope[-1]]!r} and {len(scope) - 1} more would have "
+                f"{prod(shape):,} cells, past the limit of {MAX_CELLS:,}"
+            )
+        return shape
+
+    def table(self, key: Any, values: Any, scope: Scope, log: bool = False) -> np.ndarray:
+        try:
+            table = np.array(values, float)
+        except (TypeError, ValueError):
+            raise InputError(f"the table of {key!r} is not an array of numbers") from None
+        if table.shape != self.shape(scope):
+            axes = ", ".join(repr(self.variables[v]) for v in scope)
+            raise InputError(
+                f"the table of {key!r} has shape {table.shape}, but needs {self.shape(scope)}: "
+                f"one axis for each of {axes}"
+            )
+        if not ((table < inf) & (table >= (-inf if log else 0))).all():
+            kinds = "+inf or NaN" if log else "a negative, infinite or missing number"
+            raise InputError(f"the table of {key!r} holds {kinds}")
+        table.flags.writeable = False
+        return table
+
+    def encode(self, evidence: Evidence) -> tuple[np.ndarray, pd.Index | None]:
+        """Rows × variables of state numbers, and the rows' labels if they came as a frame."""
+        if isinstance(evidence, pd.DataFrame):
+            codes = np.full((len(evidence), len(self.sizes)), GAP, order="F")
+            for v, (_, column) in zip(self.scope(evidence.columns), evidence.items(), strict=True):
+                which, values = pd.factorize(column)
+                codes[:, v] = np.array([*(self._code(v, s) for s in values.tolist()), GAP])[which]
+            return codes, evidence.index
+        if not isinstance(evidence, Mapping | pd.Series | None):
+            raise InputError(
+                "evidence must be a mapping of variables to states, or a data frame with a column "
+                f"for each observed variable, not a {type(evidence).__name__}"
+            )
+        codes = np.full((1, len(self.sizes)), GAP)
+        for name, state in () if evidence is None else evidence.items():
+            v = self.number(name)
+            codes[0, v] = GAP if pd.isna(state) is True else self._code(v, state)
+        return codes, None
+
+    def _code(self, v: int, state: Any) -> int:
+        if not isinstance(state, Hashable) or state not in self._codes[v]:
+            known = [*map(repr, self._codes[v])]
+            listed = ", ".join(known[:10]) + (", …" if len(known) > 10 else "")
+            raise InputError(f"{self.variables[v]!r} has no state {state!r}; it has {listed}")
+        return self._codes[v][state]
+
+    def index(self, scope: Scope) -> pd.Index:
+        """The joint states of `scope`, the last variable changing fastest."""
+        names = [self.variables[v] for v in scope]
+        levels = [pd.Index(self.states[name], name=name, tupleize_cols=False) for name in names]
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_product(levels)
+
+    def decode(self, codes: np.ndarray, index: pd.Index | None, scope: Sequence[int]) -> Any:
+        """A frame of states with this `index`, or without one a dictionary of the only row."""
+        named = [(v, self.variables[v]) for v in scope]
+        if index is None:
+            return {name: self.states[name][codes[0, v]] for v, name in named}
+        return pd.DataFrame({name: self.index((v,))[codes[:, v]] for v, name in named}, index)
+
+
+def several(names: Any) -> list[Any]:
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+def require(least: float, below: float = inf, whole: bool = True, **options: Any) -> None:
+    for name, value in options.items():
+        if not isinstance(value, Integral if whole else Real) or not least <= float(value) < below:
+            kind = "a whole number" if whole else "a number"
+            limit = f" and below {below:g}" if below < inf else ""
+            raise InputError(f"{name} must be {kind} of at least {least:g}{limit}, not {value!r}")
+
+
+def generator(seed: int) -> np.random.Generator:
+    require(0, seed=seed)
+    return np.random.default_rng(seed)
+
+
+def _checked_states(name: Any, states: Any) -> tuple[Any, ...]:
+    if isinstance(name, tuple):
+        raise InputError(f"a tuple stands for several variables, so {name!r} cannot name one")
+    if isinstance(states, Integral):
+        states = range(int(states))
+    if not pd.api.types.is_list_like(states, allow_sets=False) or not (own := tuple(states)):
+        raise InputError(f"the states of {name!r} must be a list or a count, not {states!r}")
+    usable = all(isinstance(state, Hashable) and pd.isna(state) is not True for state in own)
+    if not usable or len(set(own)) < len(own):
+        raise InputError(f"the states of {name!r} must be distinct, and none may be missing")
+    return own
+
+
+def _states_in(column: pd.Series) -> list[Any]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.categories.tolist()
+    if not (values := column.dropna().unique().tolist()):
+        raise InputError(f"column {column.name!r} is empty, so its states must be given in states")
+    if all(isinstance(value, float) for value in values):
+        if not all(value.is_integer() for value in values):
+            raise InputError(f"column {column.name!r} is continuous; bin it, as pandas.qcut does")
+        # Gaps turn a column of whole numbers into floats.
+        values = [int(value) for value in values]
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=str)

@@ -1,0 +1,196 @@
+"""The queries that Bayesian and Markov networks share."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosscurve.errors import InputError
+from crosscurve.graphical import exact
+from crosscurve.graphical.answers import Marginals, by_row
+from crosscurve.graphical.factors import (
+    Beliefs,
+    FactorGraph,
+    ImpossibleEvidenceError,
+    Scope,
+    refuse_impossible,
+)
+from crosscurve.graphical.naming import Evidence, Names, generator, require
+
+
+class Network:
+    """Evidence is a mapping from variables to states, or a data frame with a row for each case
+    and gaps where a value is unknown. A frame gets a row of answers for each of its rows."""
+
+    # Of a fitted network: the penalised log-likelihood after each step, and whether it settled.
+    history: tuple[float, ...] = ()
+    converged: bool = True
+
+    def __init__(self, names: Names, graph: FactorGraph) -> None:
+        self._names, self._graph = names, graph
+
+    @property
+    def states(self) -> dict[Any, tuple[Any, ...]]:
+        return dict(self._names.states)
+
+    def posterior(self, variables: Any, evidence: Evidence = None) -> Any:
+        """The exact distribution of one variable, or the joint one of a list of them."""
+        scope = self._asked(variables)
+        with self._reading(evidence) as (codes, index):
+            joint = exact.log_joint(self._relevant(codes, scope), codes, scope)
+            labels = self._names.index(scope)
+            joint = joint.reshape(len(codes), len(labels))
+            refuse_impossible(peaks := joint.max(axis=1))
+        weights = np.exp(joint - peaks[:, None])
+        return by_row(weights / weights.sum(axis=1, keepdims=True), index, labels)
+
+    def marginals(self, evidence: Evidence = None) -> Marginals:
+        """The exact distribution of every variable."""
+        return self._infer(exact.marginals, evidence)
+
+    def most_probable(self, evidence: Evidence = None, variables: Any = None) -> Any:
+        """The likeliest joint state of all variables, or of some with the others summed out."""
+        scope = () if variables is None else self._asked(variables)
+        with self._reading(evidence) as (codes, index):
+            graph = self._relevant(codes, scope) if scope else self._graph
+            best = exact.most_probable(graph, codes, scope)
+        return self._names.decode(best, index, scope or range(len(graph.sizes)))
+
+    def log_partition(self, evidence: Evidence = None) -> Any:
+        """The log of the total weight of the assignments that agree with the evidence."""
+        codes, index = self._names.encode(evidence)
+        return by_row(exact.log_partition(self._relevant(codes, ()), codes), index)
+
+    def log_probability(self, evidence: Evidence) -> Any:
+        """log P(evidence), which is −∞ if it is impossible."""
+        if (total := self.log_partition()) == -np.inf:
+            raise ImpossibleEvidenceError(_NOTHING_POSSIBLE)
+        return self.log_partition(evidence) - total
+
+    def sample(self, rows: int, evidence: Evidence = None, *, seed: int = 0) -> pd.DataFrame:
+        """Exact, independent draws, given one mapping of evidence."""
+        require(1, rows=rows)
+        with self._reading(evidence) as (codes, index):
+            if index is not None:
+                raise InputError("sample takes its evidence as one mapping, not as a data frame")
+            drawn = self._draw(codes, rows, generator(seed))
+        return self._names.decode(drawn, pd.RangeIndex(rows), range(codes.shape[1]))
+
+    def propagate(
+        self,
+        evidence: Evidence = None,
+        *,
+        maximise: bool = False,
+        damping: float = 0.0,
+        iterations: int = 200,
+        tolerance: float = 1e-8,
+    ) -> Marginals:
+        """Sum-product belief propagation, or max-product: exact on a tree, and loopy elsewhere."""
+        from crosscurve.graphical.propagation import propagate
+
+        require(0, 1, whole=False, damping=damping, tolerance=tolerance)
+        require(1, iterations=iterations)
+        return self._infer(propagate, evidence, maximise, damping, iterations, tolerance)
+
+    def mean_field(
+        self,
+        evidence: Evidence = None,
+        *,
+        restarts: int = 0,
+        iterations: int = 200,
+        tolerance: float = 1e-8,
+        seed: int = 0,
+    ) -> Marginals:
+        """Independent marginals, whose `log_partition` is a lower bound on the true one."""
+        from crosscurve.graphical.variational import mean_field
+
+        require(0, 1, whole=False, tolerance=tolerance)
+        require(0, restarts=restarts)
+        require(1, iterations=iterations)
+        return self._infer(mean_field, evidence, generator(seed), restarts, iterations, tolerance)
+
+    def gibbs(
+        self,
+        evidence: Evidence = None,
+        *,
+        draws: int = 1000,
+        burn_in: int = 200,
+        chains: int = 4,
+        seed: int = 0,
+        keep: bool = False,
+    ) -> Marginals:
+        """Gibbs sampling. Each chain sweeps the network `burn_in` times, and then once a draw."""
+        return self._walk(evidence, draws, burn_in, chains, seed, None, keep)
+
+    def metropolis(
+        self,
+        evidence: Evidence = None,
+        *,
+        draws: int = 1000,
+        burn_in: int = 200,
+        chains: int = 4,
+        seed: int = 0,
+        keep: bool = False,
+        proposal: Mapping[Any, Any] | None = None,
+    ) -> Marginals:
+        """Metropolis–Hastings. `proposal` maps variables to weights for proposing their states,
+        which are otherwise equal."""
+        weights = [np.ones(size) for size in self._names.sizes]
+        for name, own in (proposal or {}).items():
+            v = self._names.number(name)
+            weights[v] = self._names.table(name, own, (v,))
+            if not weights[v].all():
+                raise InputError(f"the proposal for {name!r} must give every state some weight")
+        chances = np.concatenate([own / own.sum() for own in weights])
+        return self._walk(evidence, draws, burn_in, chains, seed, chances, keep)
+
+    def _walk(
+        self, evidence: Evidence, draws: int, burn_in: int, chains: int, seed: int, *more: Any
+    ) -> Marginals:
+        from crosscurve.graphical.sampling import STRETCHES, run
+
+        require(STRETCHES, draws=draws)
+        require(0, burn_in=burn_in)
+        require(1, chains=chains)
+        return self._infer(run, evidence, draws, burn_in, chains, generator(seed), *more)
+
+    def _infer(self, method: Callable[..., Beliefs], evidence: Evidence, *more: Any) -> Marginals:
+        with self._reading(evidence) as (codes, index):
+            return Marginals(self._names, method(self._graph, codes, *more), index)
+
+    def _asked(self, variables: Any) -> Scope:
+        if not (scope := self._names.scope(variables)):
+            raise InputError("name at least one variable to ask about")
+        return scope
+
+    def _relevant(self, codes: np.ndarray, scope: Scope) -> FactorGraph:
+        """As much of the network as a sum over all but `scope` needs."""
+        return self._graph
+
+    def _draw(self, codes: np.ndarray, rows: int, random: np.random.Generator) -> np.ndarray:
+        return exact.sample(self._graph, codes, rows, random)[0]
+
+    @contextmanager
+    def _reading(self, evidence: Evidence) -> Iterator[tuple[np.ndarray, pd.Index | None]]:
+        """Encode the evidence, and if it proves impossible say so in the user's names."""
+        codes, index = self._names.encode(evidence)
+        try:
+            yield codes, index
+        except ImpossibleEvidenceError as error:
+            first = error.rows[0]
+            seen = np.flatnonzero(codes[first] >= 0).tolist()
+            pairs = self._names.decode(codes[[first]], None, seen[:10]).items()
+            values = ", ".join(f"{name} = {state!r}" for name, state in pairs)
+            message = (
+                f"impossible evidence: {values}{', …' * (len(seen) > 10)} has probability zero"
+            )
+            if index is not None:
+                more = f" and {len(error.rows) - 1:,} more" * (len(error.rows) > 1)
+                message += f" (row {index[[first]].tolist()[0]!r}{more})"
+            error.args = (message if seen else _NOTHING_POSSIBLE,)
+            raise
+
+
+_NOTHING_POSSIBLE = "the network gives every assignment probability zero"
