@@ -130,10 +130,12 @@ def _changes(study: ExperimentScope) -> Iterator[str]:
             remedy = (
                 f"early stopping keeps {_mean(study, name, 'iterations')} iterations on average,"
             )
-        yield (
-            f"At a step of {step:g}, {remedy} {_effect(study, loss, 'the test loss')} and "
-            f"{_effect(study, accuracy, 'the test accuracy')}."
-        )
+        effects = f"{_effect(study, loss, 'the test loss')} and "
+        effects += _effect(study, accuracy, "the test accuracy")
+        if all(row["low"] <= 0 <= row["high"] for row in (loss, accuracy)):
+            effects = "with no clear change" if remedy != "decay" else "makes no clear change"
+            effects += " to the test loss or accuracy"
+        yield f"At a step of {step:g}, {remedy} {effects}."
 
 
 def _effect(study: ExperimentScope, row: dict[Any, Any], what: str) -> str:
