@@ -7,6 +7,7 @@ eliminated, and then the rows, whose axis has length one while no evidence has t
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ class Buckets:
         table = table.transpose([scope.index(v) for v in hidden + seen])
         if not seen:
             return hidden, table[..., None]
-        return hidden, np.ascontiguousarray(table[(..., *(self.codes[:, v] for v in seen))])
+        at: list[Any] = [..., *(self.codes[:, v] for v in seen)]
+        return hidden, np.ascontiguousarray(table[tuple(at)])
 
     def _file(self, scope: Scope, table: np.ndarray) -> None:
         if scope:
@@ -92,7 +94,8 @@ class Buckets:
         """What `step` kept, at each row's states of the variables eliminated after it."""
         table = self.kept[step]
         rows = np.arange(len(codes)) % table.shape[-1]
-        return table[(..., *(codes[:, v] for v in self.order[step][1:]), rows)]
+        at: list[Any] = [..., *(codes[:, v] for v in self.order[step][1:]), rows]
+        return table[tuple(at)]
 
     def calibrate(self) -> None:
         """Turn each kept conditional into its clique's posterior, from the last step back."""

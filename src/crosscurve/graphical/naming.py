@@ -49,7 +49,7 @@ class Names:
         """Of one variable, or of a list of them."""
         scope = tuple(map(self.number, several(names)))
         if len(set(scope)) < len(scope):
-            raise InputError(f"a variable is named twice in {names!r}")
+            raise InputError(f"a variable is named twice in {several(names)!r}")
         return scope
 
     def shape(self, scope: Scope) -> tuple[int, ...]:

@@ -40,12 +40,12 @@ def run(
         found[r], ratios, sizes = diagnose(counts, draws)
         r_hat[r] = np.maximum.reduceat(ratios, firsts)
         effective[r], tallies[r] = np.minimum.reduceat(sizes, firsts), walk.tally
-    extras = {"r_hat": r_hat, "effective_size": effective}
+    extras: dict[str, np.ndarray] = {"r_hat": r_hat, "effective_size": effective}
     if proposal is not None:
         extras["acceptance"] = tallies[:, 2] / np.where(tallies[:, 1], tallies[:, 1], np.nan)
     if keep:
         extras["draws"] = kept
-    sweeps, agreed = np.full(count, burn_in + draws), (r_hat <= MAX_R_HAT).all(axis=1)
+    sweeps, agreed = np.full(count, burn_in + draws), r_hat.max(axis=1) <= MAX_R_HAT
     return Beliefs(found, np.full(count, np.nan), tallies[:, 0], sweeps, agreed, extras)
 
 

@@ -23,7 +23,7 @@ _METHODS = {
     "gibbs": ("Gibbs sampling", Style("#999933", dash=(6, 3), marker="diamond")),
     "metropolis": ("Metropolis–Hastings", Style(MUTED, dash=(6, 3), marker="circle", hollow=True)),
 }
-_POWERS = {0: "1", 3: "thousand", 6: "million", 9: "billion", 12: "trillion"}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def _name(method: str) -> str:
@@ -72,7 +72,8 @@ def blocks(study: ExperimentScope) -> Iterator[Block]:
         "error is how far a hidden variable’s probabilities are from the exact ones, on average."
     )
     for task in _tasks(study):
-        yield Paragraph(f"{_network(study, task)} {_result(study, task)}")
+        lead = "Images." if task == GRID else "A table."
+        yield Paragraph(f"{_network(study, task)} {_result(study, task)}", lead)
     yield _figure(study)
     if study.spec.images:
         yield _picture(study)
@@ -103,9 +104,9 @@ def _result(study: ExperimentScope, task: str) -> str:
         learned["low"][second] <= learned["high"][best]
     )
     text = (
-        f"{capital(_name(best))} comes closest, {_off(learned['error'][best])} off, with "
-        f"{_work(learned, best)}{near}. {capital(_name(worst))} is furthest, at "
-        f"{_off(learned['error'][worst])}."
+        f"{capital(_name(best))} comes closest to the exact probabilities{near}: "
+        f"{_off(learned['error'][best])} off, with {_work(learned, best)}. "
+        f"{capital(_name(worst))} is furthest, at {_off(learned['error'][worst])}."
     )
     rows = _at(study, task, strongest)
     if strongest > 1:
@@ -122,10 +123,7 @@ def _result(study: ExperimentScope, task: str) -> str:
 def _work_axis(operations: pd.Series) -> Axis:
     low = math.floor(math.log10(max(operations.min(), 1)))
     high = max(math.ceil(math.log10(max(operations.max(), 1))), low + 1)
-    ticks = tuple(
-        (10.0**power, f"{10 ** (power % 3)} {_POWERS[power - power % 3]}".removesuffix(" 1"))
-        for power in range(low, min(high, 14) + 1)
-    )
+    ticks = tuple((10.0**n, "10" + str(n).translate(_RAISED)) for n in range(low, high + 1))
     return Axis("Operations", 10.0**low / 1.2, 1.2 * 10.0**high, ticks, log=True)
 
 
@@ -160,17 +158,7 @@ def _picture(study: ExperimentScope) -> Figure:
     panels = []
     for layer, cells in pixels.items():
         wrong = f": {(cells != pixels['clean']).mean():.1%} wrong" * (layer != "clean")
-        marks = [
-            Mark(
-                "",
-                Style(MUTED, shade=0.08),
-                (0, side),
-                (0, side),
-                kind="cells",
-                cells=np.ones((1, 1)),
-            ),
-            Mark("ink", Style(INK, shade=1), (0, side), (0, side), kind="cells", cells=cells),
-        ]
+        marks = [Mark("ink", Style(INK, shade=1), (0, side), (0, side), kind="cells", cells=cells)]
         panels.append(Panel(capital(layer) + wrong, bare_axis(0, side), bare_axis(side, 0), marks))
     return Figure(
         f"{study.name}-picture",
