@@ -260,3 +260,297 @@ studies:
     learners:
       lda: {shrinkage: none}
       logistic: {penalty: 0}
+
+  # --- Other learners, and other inputs.
+
+  # Other discriminative losses, and a curved generative boundary.
+  family:
+    enabled: true
+    repeats: 30
+    metrics: [error]  # margins are not probabilities
+    learners:
+      naive_bayes: {variance: shared, epsilon: 0.1}  # as in the paper
+      lda: {}
+      qda: {}  # one covariance a class, each shrunk as LDA's is
+      logistic: {only: binary}
+      softmax: {only: multiclass}
+      linear_svm: {loss: hinge, penalty: 1.0}
+      perceptron: {epochs: 20, average: true}
+    tasks:
+      pima:
+        file: data/raw/pima.csv.gz
+        target: label
+        missing: {glucose: [0], pressure: [0], triceps: [0], insulin: [0], mass: [0]}
+        sizes: [6, 10, 15, 24, 40, 80, 160, 320, 615]
+      vehicle:
+        file: data/raw/vehicle.csv.gz
+        target: label
+        sizes: [12, 22, 40, 80, 160, 320, 677]
+      segment:
+        file: data/raw/segment.csv.gz
+        target: label
+        duplicates: keep
+        sizes: [21, 35, 70, 140, 280, 560, 1120]
+
+  # Words as columns: more of them than rows. A fit knows only the words of its training rows.
+  text:
+    enabled: true
+    repeats: 40
+    learners:
+      multinomial_nb:  # how often each word occurs
+        smoothing: 1   # added to each count
+      bernoulli_nb:    # whether it occurs
+        smoothing: 1
+      logistic:
+        penalty: 1     # on the counts, unscaled
+      majority:
+    tasks:
+      sentence_polarity:
+        file: data/raw/sentence_polarity.csv.gz
+        target: label
+        text: [text]
+        duplicates: group  # copies of a sentence stay on one side of each split
+
+  # Decision regions on tasks of two columns, as the sample grows.
+  regions:
+    enabled: true
+    kind: regions
+    repeats: 40
+    sizes: [8, 16, 32, 64, 128, 256, 512]
+    scales: [0.1, 0.3, 1, 10]  # a linear learner's weights are multiplied by each
+    learners:
+      naive_bayes: {}
+      lda: {}
+      qda: {}
+      logistic: {}
+      perceptron: {}
+      linear_svm: {}
+      # Without powers, the map adds the product of the two columns and nothing else.
+      logistic_product: {model: logistic, features: {kind: polynomial, powers: false}}
+      logistic_rbf: {model: logistic, features: rbf}
+    # Each task with its learners. There are also parallel and rings.
+    tasks:
+      ellipses: [naive_bayes, lda, qda, logistic]
+      xor: [logistic, logistic_product, perceptron, qda]
+      moons: [logistic, logistic_rbf, linear_svm, qda]
+
+  # The textbook exercise in gradient descent, on many splits and not one.
+  descent:
+    enabled: true
+    kind: descent
+    repeats: 100
+    test: 0.2
+    validation: 0.2
+    quoted_accuracy: 0.967  # on the validation rows of one split
+    tasks:
+      iris: {file: data/raw/iris.csv.gz, target: label, drop: [sepal_length, sepal_width]}
+    # The first is the exercise. A remedy is compared with the learner that lacks only it.
+    learners:
+      textbook: {model: softmax_gd, scale: false, start: random, iterations: 5001, step: 0.01}
+      long_step: {model: softmax_gd, scale: false, start: random, iterations: 5001, step: 3}
+      decayed:
+        {model: softmax_gd, scale: false, start: random, iterations: 5001, step: 3, decay: 0.002}
+      stopped_early:
+        {model: softmax_gd, scale: false, start: random, iterations: 5001, step: 3,
+         early_stopping: true, patience: 500}
+
+  # --- From scores to decisions.
+
+  # Whether naive Bayes lacks only calibration, and what mending it costs in labels.
+  recalibration:
+    enabled: true
+    repeats: 50
+    validation: 0.1  # the rows that each map is fitted to
+    metrics: [error, log_loss, brier, auc]
+    learners:
+      naive_bayes: {}
+      naive_bayes_temperature: {model: naive_bayes, recalibrate: temperature}
+      naive_bayes_platt: {model: naive_bayes, recalibrate: platt}
+      naive_bayes_isotonic: {model: naive_bayes, recalibrate: isotonic}
+      logistic: {only: binary}
+      softmax: {only: multiclass}
+      # Its scores are not probabilities until they are recalibrated.
+      perceptron: {opponent: naive_bayes}
+      perceptron_platt: {model: perceptron, recalibrate: platt, opponent: naive_bayes_platt}
+    tasks:
+      pima:
+        file: data/raw/pima.csv.gz
+        target: label
+        missing: {glucose: [0], pressure: [0], triceps: [0], insulin: [0], mass: [0]}
+      segment: {file: data/raw/segment.csv.gz, target: label, duplicates: keep}
+
+  # Which learner decides most cheaply. Changing a cost refits nothing.
+  decisions:
+    enabled: true
+    repeats: 50
+    metrics: [error, log_loss, auc]
+    learners:
+      naive_bayes: {}
+      naive_bayes_platt: {model: naive_bayes, recalibrate: platt}
+      softmax: {only: multiclass}
+      logistic: {only: binary}
+      # Weights and costs both favour the rare class: the report warns, and shows what it costs.
+      logistic_weighted: {model: logistic, balance: weights, only: binary}
+    tasks:
+      pima:
+        file: data/raw/pima.csv.gz
+        target: label
+        missing: {glucose: [0], pressure: [0], triceps: [0], insulin: [0], mass: [0]}
+        # A row for each action, with its cost under each true class; or a CSV file.
+        costs:
+          neg: {neg: 0, pos: 5}
+          pos: {neg: 1, pos: 0}
+      adult:
+        file: data/raw/adult.csv.gz
+        target: label
+        drop: [fnlwgt]
+        duplicates: keep
+        sizes: [12, 25, 50, 100, 200, 400, 800, 1600, 3200]
+        costs:
+          "<=50K": {"<=50K": 0, ">50K": 5}
+          ">50K": {"<=50K": 1, ">50K": 0}
+        reject: 0.5
+      vehicle:
+        file: data/raw/vehicle.csv.gz
+        target: label
+        reject: 0.25  # and every mistake costs 1
+
+  # Deployment that differs from training.
+  shift:
+    enabled: true
+    kind: shift
+    repeats: 20
+    miss: 5  # the cost of missing the rarer class; a false alarm costs 1
+    shares: [0.02, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95]  # of that class, at deployment
+    drifts: [0, 0.25, 0.5, 0.75, 1]  # added to every number, in standard deviations
+    learners: [naive_bayes, logistic]
+    worlds:
+      gaussian: {dimension: 10, distance: 2, share: 0.2}
+    tasks:
+      pima:
+        file: data/raw/pima.csv.gz
+        target: label
+        missing: {glucose: [0], pressure: [0], triceps: [0], insulin: [0], mass: [0]}
+
+  # --- Graphical models.
+
+  # Larger pairs: each network against a regression with the terms of that network's graph.
+  structure:
+    enabled: true
+    repeats: 24
+    metrics: [error, log_loss, auc]
+    learners:
+      naive_bayes: {}
+      tan:
+        bins: null    # of each numeric column; null lets them grow with the training rows
+        smoothing: 1
+      bayes_net:
+        max_parents: 3  # the class counts as one
+        criterion: bic
+      logistic: {opponent: naive_bayes, only: binary}
+      softmax: {opponent: naive_bayes, only: multiclass}
+      # Each learns its opponent's graph from the same rows. If you change the options of a
+      # network, repeat them here: `interactions: {model: bayes_net, max_parents: 2}`.
+      logistic_tan: {model: logistic, interactions: tan, opponent: tan, only: binary}
+      softmax_tan: {model: softmax, interactions: tan, opponent: tan, only: multiclass}
+      logistic_net: {model: logistic, interactions: bayes_net, opponent: bayes_net, only: binary}
+      softmax_net: {model: softmax, interactions: bayes_net, opponent: bayes_net, only: multiclass}
+    tasks:
+      splice:
+        file: data/raw/splice.csv.gz
+        target: label
+        duplicates: keep
+        sizes: [12, 24, 48, 100, 200, 400, 1000, 2552]
+      voting_records: {file: data/raw/voting.csv.gz, target: label, duplicates: keep}
+      adult:
+        file: data/raw/adult.csv.gz
+        target: label
+        drop: [fnlwgt]  # a sampling weight
+        duplicates: keep
+        sizes: [12, 24, 48, 100, 200, 400, 1000, 2500, 8000, 26049]
+
+  # The same contest on sentences: tag each word's part of speech, in documents not trained on.
+  sequences:
+    enabled: true
+    kind: sequences
+    sizes: [10, 30, 100, 300, 1000, 2500, 6400]  # training sentences
+    folds: 4  # of documents; each is tested in turn
+    learners:
+      hmm: {}
+      crf: {}  # the HMM's features: the word and the tag before
+      crf_spelling: {model: crf, spelling: true}
+    # Your own file can be a task too: a table like this one, or CoNLL. See docs/sequences.md.
+    tasks:
+      masc_pos: {file: data/raw/masc_pos.csv.gz, sentence: sentence, document: doc}
+
+  # Loopy propagation, mean field, Gibbs and Metropolis-Hastings against exact answers.
+  inference:
+    enabled: true
+    kind: inference
+    repeats: 30                # rows of evidence
+    couplings: [0.25, 0.5, 1, 1.5, 2, 3]   # multiples of the learned coupling
+    chains: 4
+    draws: 200                 # a chain, after burn_in more sweeps
+    burn_in: 50
+    # A grid Markov network learns to denoise patches of discs and boxes.
+    images: {side: 10, noise: 0.15, training: 200, picture: 40}
+    # A Bayesian network is learned from each table, and shown this share of the columns.
+    observed: 0.25
+    tasks:
+      voting: {file: data/raw/voting.csv.gz, target: label, duplicates: keep}
+
+  # --- Incomplete data.
+
+  # Cells of the test rows are hidden at random: who copes, and from what share on?
+  missing:
+    enabled: true
+    kind: missing
+    shares: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]
+    repeats: 20
+    test_rows: 1000  # at most
+    learners:
+      naive_bayes: {}
+      lda: {missing: marginalise}
+      tan: {}
+      logistic: {model: softmax}  # which takes any number of classes
+      logistic_gaps: {model: softmax}
+      logistic_indicators: {model: softmax, indicators: true}
+    # An indicator can be learned only from gaps, so these two lose the same share of their
+    # training cells. The first shows what that does without indicators.
+    trained_with_gaps: [logistic_gaps, logistic_indicators]
+    tasks:
+      vehicle:  # numbers, strongly correlated
+        file: data/raw/vehicle.csv.gz
+        target: label
+        sizes: [24, 72, 220, 677]
+      adult:  # numbers and categories
+        file: data/raw/adult.csv.gz
+        target: label
+        drop: [fnlwgt]
+        duplicates: keep
+        sizes: [40, 160, 640, 2560]
+
+  # What rows without a label are worth to a generative learner, by EM.
+  unlabelled:
+    enabled: true
+    repeats: 20
+    metrics: [error, log_loss, auc]
+    unlabelled: em  # adds naive_bayes_em and lda_em, which take up to 30 steps
+    # The single step and optdigits were chosen after trials, to show gains beside the harm.
+    # On pendigits, 30 steps clearly helped at no size.
+    learners:
+      naive_bayes: {}
+      naive_bayes_once: {model: naive_bayes, unlabelled: em, unlabelled_steps: 1}
+      lda: {only: multiclass}  # keeps it off the text, where it has no column to read
+      logistic: {model: softmax}
+    tasks:
+      sentence_polarity:
+        file: data/raw/sentence_polarity.csv.gz
+        target: label
+        hide_labels: 5000
+        sizes: [20, 50, 100, 200, 500, 1000, 2000, 4000]
+      optdigits:
+        file: data/raw/optdigits.csv.gz
+        target: label
+        hide_labels: 3000
+        sizes: [30, 50, 100, 200, 600, 2000]

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from crosscurve.compiled import kernel
-from crosscurve.config.learners import LearnerSpec
+from crosscurve.config.learners import LdaSpec, LearnerSpec
 from crosscurve.config.study import Metric
 from crosscurve.data.table import Floats, Ints, Table
 from crosscurve.engine.schedule import Schedule
@@ -103,8 +103,21 @@ class Job:
             for name, spec in self.learners.items():
                 fitted = fit_learner(spec, batch)
                 for step, fits in zip(draw.steps, fitted, strict=True):
-                    _record(self, draw, repeats, step, fits, tallies[name])
+                    record(self, draw, repeats, step, fits, tallies[name])
         return tallies
+
+    def _covariance_cells(self) -> int:
+        """Some learners keep a covariance for each repeat of a block, and QDA for each class."""
+        table, most = self.table, 0
+        for spec in self.learners.values():
+            width = table.numeric.shape[1]
+            if spec.features:
+                width = spec.features.width(width, self.largest)
+            if spec.model == "qda":
+                most = max(most, len(table.classes) * width**2)
+            elif isinstance(spec, LdaSpec) and (spec.unlabelled or spec.missing != "impute"):
+                most = max(most, (width + int(table.offsets[-1])) ** 2)
+        return 3 * most * max(map(len, self.blocks()))
 
     def working_memory(self) -> int:
         """About the most bytes that one worker needs, beyond the table."""
@@ -120,6 +133,7 @@ class Job:
             + 50 * table.width * classes
             + (0 if table.counts is None else 4 * table.counts.nnz)
             + 20 * classes * len(table.vocabulary)
+            + self._covariance_cells()
             + 10**6
         )
 
@@ -183,7 +197,7 @@ class Tally:
         )
 
 
-def _record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: Tally) -> None:
+def record(job: Job, draw: Draw, repeats: range, step: int, fits: Fits, tally: Tally) -> None:
     scores = fits.scores(draw.scored)
     status = tally.status[step]
     status[:] = fits.status

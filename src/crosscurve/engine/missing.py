@@ -14,7 +14,7 @@ import pandas as pd
 from crosscurve.config.missing import Missing
 from crosscurve.config.study import Metric
 from crosscurve.data.table import Floats, Table
-from crosscurve.engine.blocks import Job, Tally, _record
+from crosscurve.engine.blocks import Job, Tally, record
 from crosscurve.engine.experiment import Run
 from crosscurve.engine.prepare import prepare
 from crosscurve.engine.run import run_job
@@ -53,7 +53,7 @@ class HidingJob(Job):
             for own, shares in plans:
                 for step, fits in enumerate(fit_learner(spec, own)):
                     for share in shares:
-                        _record(self, draws[share], repeats, step, fits, tallies[_key(name, share)])
+                        record(self, draws[share], repeats, step, fits, tallies[_key(name, share)])
         return tallies
 
     def working_memory(self) -> int:

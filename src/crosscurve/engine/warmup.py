@@ -13,6 +13,8 @@ import numpy as np
 
 from crosscurve.compiled import cache_folder
 from crosscurve.config.learners import (
+    BayesNetSpec,
+    DescentSpec,
     LdaSpec,
     LearnerSpec,
     LinearSvmSpec,
@@ -20,6 +22,7 @@ from crosscurve.config.learners import (
     MajoritySpec,
     NaiveBayesSpec,
     PerceptronSpec,
+    TanSpec,
 )
 from crosscurve.config.study import METRICS
 from crosscurve.data.table import Table
@@ -33,6 +36,9 @@ _BODIES: dict[str, LearnerSpec | None] = {
     "learners.lda": LdaSpec(model="lda"),
     "engine.blocks": None,
     "learners.naive_bayes": NaiveBayesSpec(model="naive_bayes"),
+    "learners.tan": TanSpec(model="tan"),
+    "learners.bayes_net": BayesNetSpec(model="bayes_net"),
+    "learners.descent": DescentSpec(model="softmax_gd"),
     "learners.svm": LinearSvmSpec(model="linear_svm"),
     "learners.perceptron": PerceptronSpec(model="perceptron"),
     "learners.logistic": LogisticSpec(model="logistic", penalty=0, separation="random"),
@@ -46,7 +52,7 @@ def _body(spec: LearnerSpec) -> str:
 
 
 def _mark(body: str) -> Path:
-    return cache_folder(f"crosscurve.{body}") / "ready"
+    return cache_folder(f"crosscurve.{body}") / f"{body}.ready"
 
 
 def compile_ahead(learners: Iterable[LearnerSpec], jobs: int) -> None:

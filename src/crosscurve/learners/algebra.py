@@ -53,12 +53,14 @@ def exp_of_negative(values: Floats) -> None:
     """
     for i in range(len(values)):
         x = (-40.0 if values[i] < -40.0 else values[i]) / 64.0
-        total = 1.0
-        for order in range(13, 0, -1):
-            total = 1.0 + total * (x * (1.0 / order))
-        for _ in range(6):
-            total *= total
-        values[i] = total
+        # Written out: as loops, these would keep the outer one from vectorising.
+        total = 1 / 39916800 + x * (1 / 479001600 + x * (1 / 6227020800))
+        total = 1 / 5040 + x * (1 / 40320 + x * (1 / 362880 + x * (1 / 3628800 + x * total)))
+        total = 1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x * total)))
+        total = 1.0 + x * (1.0 + x * (0.5 + x * total))
+        total = total * total * (total * total)
+        total = total * total * (total * total)
+        values[i] = total * total * (total * total)
 
 
 @kernel
