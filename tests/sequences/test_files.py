@@ -94,6 +94,12 @@ def test_without_documents_each_sentence_is_one_and_the_user_is_told(read, conte
     assert "each sentence counts as one" in notes.warnings[0]
 
 
+def test_a_stray_blank_line_is_not_silently_taken_for_the_only_sentence_break(read):
+    half = "".join(f"{n // 10},w,{n % 2}\n" for n in range(300))
+    read(f"number,token,label\n{half}\n{half}", notes := Notes())
+    assert "average 300 tokens" in notes.warnings[-1]
+
+
 def test_conll_u(read):
     def line(*cells):
         return "\t".join([*cells, *"_" * (10 - len(cells))]) + "\n"

@@ -23,19 +23,20 @@ from crosscurve.errors import InputError
 from crosscurve.report.page import Page
 from crosscurve.report.scope import experiments_of
 from crosscurve.report.sections import sequences as section
-from crosscurve.stages import plan, report
+from crosscurve.stages import fingerprint, plan, report
 from crosscurve.tracking.experiments import experiment_records
 
 
-def spec_of(file="unread", **keys):
-    return Sequences.checked({"kind": "sequences", "tasks": {"own": {"file": str(file)}}} | keys)
+def spec_of(**keys):
+    return Sequences.checked({"kind": "sequences", "tasks": {"own": {"file": "unread"}}} | keys)
 
 
 @pytest.fixture
 def fitted(tmp_path):
-    def fitted(rows, jobs=1, **keys):
+    def fitted(rows, task=None, jobs=1, **keys):
         rows.to_csv(tmp_path / "own.csv", index=False)
-        spec = spec_of(tmp_path / "own.csv", **({"sizes": [5, 60], "repeats": 5} | keys))
+        tasks = {"own": {"file": str(tmp_path / "own.csv")} | (task or {})}
+        spec = spec_of(**({"sizes": [5, 60], "repeats": 5, "tasks": tasks} | keys))
         with open_runner(Workers(jobs=jobs)) as runner:
             return spec, fit(spec, Run(0, 1.0, runner, lambda share: None))
 
@@ -92,6 +93,15 @@ def test_longer_documents_are_not_more_documents(fitted):
     assert width(copies.drop(columns="doc")) < 0.6 * plain
 
 
+def test_one_document_is_refused_with_a_remedy_that_works(fitted):
+    rows = invented(0).assign(doc="only")
+    with pytest.raises(InputError, match="set 'document' to the sentence column") as caught:
+        fitted(rows)
+    assert str(caught.value).startswith("tasks.own: ")
+    about = fitted(rows, {"document": "sentence"}, learners=["hmm"], repeats=2)[1]["tasks"]
+    assert about["documents"].equals(about["sentences"])
+
+
 def test_a_change_of_lead_is_found_and_worded(fitted):
     spec, fits = fitted(invented(0), learners=["hmm", "crf"], sizes=[10, 40])
     losses = fits["losses"]
@@ -138,6 +148,13 @@ def test_bad_parameters_are_named(keys, message):
         spec_of(**keys)
 
 
+@pytest.mark.parametrize("edited", ["hmm.py", "crf_solver.py", "chain_loops.py", "tagged_text.py"])
+def test_editing_a_tagger_refits_the_study(edited, monkeypatch):
+    before, real = fingerprint.code_hash([Sequences.fitting]), fingerprint.file_hash
+    monkeypatch.setattr(fingerprint, "file_hash", lambda p: "" if p.name == edited else real(p))
+    assert fingerprint.code_hash([Sequences.fitting]) != before
+
+
 def test_a_users_file_goes_through_the_pipeline(tmp_path):
     project = Project.create(tmp_path)
     invented(0, documents=60).to_csv(tmp_path / "own.tsv", sep="\t", index=False)
@@ -153,12 +170,11 @@ def test_a_users_file_goes_through_the_pipeline(tmp_path):
     text = (tmp_path / "reports/report.md").read_text("utf-8")
     assert f"the error is {final['hmm']['error']:.1%} for the HMM" in text
     records = list(experiment_records(results, project.params.active_experiments, {}))
-    assert [record.tags["learner"] for record in records] == ["hmm", "crf", "crf_spelling"]
+    assert {record.tags["learner"] for record in records} == {"hmm", "crf", "crf_spelling"}
     assert all(set(records[0].metrics[key]) == {10, 100} for key in (*METRICS, "ece_10_bins"))
 
     with chdir(tmp_path):
         before = project.files("results/plan")
-        assert b"crf_solver" in before["tagging/curves.json"]
         project.set("studies.tagging.bins", 4)
         plan.run(project.params)
         assert project.files("results/plan")["tagging/curves.json"] == before["tagging/curves.json"]

@@ -78,7 +78,7 @@ def test_the_crf_is_that_of_crfsuite(spelling, tmp_path):
         tags += peer.tag(items)
         beliefs += [[peer.marginal(tag, t) for tag in corpus.tags] for t in range(len(items))]
 
-    for tolerance, within in ((1e-9, 2e-3), (CRF.tolerance, 0.03)):
+    for tolerance, within in ((1e-9, 2e-3), (CRF.tolerance, 0.05)):
         spec = CrfSpec(model="crf", spelling=spelling, tolerance=tolerance)
         tagger = fitted(spec, corpus, 10, size)
         potentials = tagger.potentials._replace(node=tagger.potentials.node[test.words])

@@ -46,7 +46,7 @@ class CrfSpec(TaggerSpec):
 
 
 _MODELS: dict[str, type[TaggerSpec]] = {"hmm": HmmSpec, "crf": CrfSpec}
-_DEFAULT_LEARNERS = {"hmm": {}, "crf": {}, "crf_spelling": {"model": "crf", "spelling": True}}
+_DEFAULT_LEARNERS: Any = {"hmm": {}, "crf": {}, "crf_spelling": {"model": "crf", "spelling": True}}
 
 
 def _as_spec(values: Any) -> Any:

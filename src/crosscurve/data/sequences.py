@@ -16,6 +16,8 @@ from crosscurve.data.table import Ints
 from crosscurve.data.tagged_text import USUAL_NAMES, read_tagged_text
 from crosscurve.errors import InputError
 
+_LONG_SENTENCE = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
@@ -60,6 +62,11 @@ def read_corpus(task: TaggedFile, notes: Notes) -> Corpus:
             "No documents are marked, so each sentence counts as one. If many come from the same "
             "text, the errors are too low and the intervals too narrow: name a 'document' column."
         )
+    if len(words) > _LONG_SENTENCE * len(firsts):
+        notes.warn(
+            f"The sentences average {len(words) // len(firsts):,} tokens. If they are shorter than "
+            "that, name the 'sentence' column."
+        )
     for reason, rows in notes.dropped.items():
         notes.warn(f"Left out {counted(rows, 'row')}: {reason}.")
     ordered = in_order(tags)
@@ -71,9 +78,11 @@ def read_corpus(task: TaggedFile, notes: Notes) -> Corpus:
 def _find_columns(task: TaggedFile, grid: Grid, name: str) -> dict[str, int]:
     given = {role: getattr(task, role) for role in USUAL_NAMES}
     places = {role: grid.find(word, role) for role, word in given.items() if word is not None}
-    if len(set(places.values())) < len(places):
-        raise InputError(f"{listed(places)} must each name a different column of {name}.")
-    free = {loose(n): place for place, n in enumerate(grid.names) if place not in places.values()}
+    # The sentences may serve as the documents.
+    taken = {role: place for role, place in places.items() if role != "document"}
+    if len(set(taken.values())) < len(taken):
+        raise InputError(f"{listed(taken)} must each name a different column of {name}.")
+    free = {loose(n): place for place, n in enumerate(grid.names) if place not in taken.values()}
     for role, usual in USUAL_NAMES.items():
         if found := [free[word] for word in usual if word in free]:
             places.setdefault(role, found[0])

@@ -21,7 +21,7 @@ def fold_count(corpus: Corpus, spec: Sequences) -> int:
     if (documents := len(corpus.document_sizes)) < 2:
         raise InputError(
             "the file holds one document, so none can be set aside for testing. Add more, or "
-            "name the sentence column as the 'document'"
+            "set 'document' to the sentence column"
         )
     return min(spec.folds, documents)
 

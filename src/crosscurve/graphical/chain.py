@@ -130,7 +130,7 @@ def _forward_backward(
     chains: Chains, potentials: Potentials, single: bool, by_symbol: bool
 ) -> tuple[Floats, Potentials]:
     node, *links = potentials = _checked(chains, potentials)
-    targets = chains.symbols if by_symbol else np.arange(len(chains.symbols))
+    targets = chains.symbols if by_symbol else np.arange(len(chains.symbols), dtype=np.int32)
     rows = len(node if by_symbol else targets)
     totals = Potentials(np.zeros((rows, node.shape[1])), *map(np.zeros_like, links))
     for precision in (np.float32, np.float64) if single else (np.float64,):
@@ -147,7 +147,7 @@ def _rescaled(
     tops, firsts = node.max(axis=1), chains.bounds[:-1]
     shifts = np.add.reduceat(tops[chains.symbols], firsts)
     _require_possible(shifts)
-    factors = np.empty(node.shape, precision)
+    factors: np.ndarray = np.empty(node.shape, precision)
     with np.errstate(over="ignore"):  # What is too low for the type is as good as −∞.
         np.subtract(node, np.where(tops > -np.inf, tops, 0)[:, None], out=factors)
     np.exp(factors, out=factors)

@@ -32,7 +32,7 @@ def fit_sizes(spec: CrfSpec, corpus: Corpus, order: Ints, sizes: Sequence[int]) 
     for size in sizes:
         sample = Sample.of(corpus, order[:size])
         table, kept = features(known, sample)
-        rows = np.append(kept, links)
+        rows = np.concatenate([kept, links], dtype=np.intp)
         objective = Objective(sample, table[sample.words], spec)
         found, converged = minimise(objective, weights[rows], spec.tolerance, spec.max_iterations)
         weights[rows] = found

@@ -109,11 +109,8 @@ def _finals(study: ExperimentScope, task: str) -> Table:
     def cell(learner: str, metric: str) -> str:
         rows = study.table("curves", task=task, size=size, metric=metric, learner=learner)
         form = ".1%" if metric.startswith("error") else ".3f"
-        return (
-            with_interval(*rows.iloc[0][["mean", "low", "high"]], form=form)
-            if len(rows)
-            else NOTHING
-        )
+        cells = (with_interval(r["mean"], r["low"], r["high"], form) for _, r in rows.iterrows())
+        return next(cells, NOTHING)
 
     return Table(
         f"On {task} after {counted(size, 'sentence')}, with 95% intervals.",

@@ -70,13 +70,15 @@ def verdicts(study: ExperimentScope, task: str) -> Iterator[str]:
             phrases.append(
                 f"{learner_name(leader)} is ahead{rival} {where([s for _, s in run], rows)}"
             )
-        last = rows["size"].iloc[-1]
-        level = f"; at {last:,} they cannot be told apart" * int(leads["size"].iloc[-1] != last)
+        later = rows["size"][rows["size"] > leads["size"].iloc[-1]].tolist()
+        level = f"; {where(later, rows)} they cannot be told apart" if later else ""
         yield capital(f"{', then '.join(phrases)}{level}.")
         if pd.notna((row := comparison(study, task, pair))["crossover"]):
             open_ = pd.isna(row["crossover_low"]) or pd.isna(row["crossover_high"])
             change = "Their mean curves cross, perhaps by chance," if open_ else "The lead changes"
             yield f"{change} at {crossover_interval(row)} sentences."
+        elif later and (rows["mean"] > 0).nunique() == 1:
+            yield "Their mean curves do not cross."
 
 
 def _by_learner(rows: pd.DataFrame, column: str) -> str:
