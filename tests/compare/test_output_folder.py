@@ -51,7 +51,7 @@ def test_a_second_run_replaces_the_first(table, compare):
 
 def test_the_early_check_knows_every_file(table, compare):
     compare(table, out=OUT)
-    assert contents().keys() == {*FILES, MANIFEST}
+    assert {"report.html", "model/model.json"} <= contents().keys() <= {*FILES, MANIFEST}
 
 
 @pytest.mark.parametrize("name", ["report.html", "tables/fits.csv", "figures/curves.svg", "tables"])

@@ -37,7 +37,7 @@ def read_delimited(
         raise InputError(f"{text.name} is empty.")
     if re.match(r'\s*(\{\s*"|\[\s*[{\[]|<\?xml|<!doctype|<html)', "".join(lines[:5]), re.I):
         raise InputError(f"{text.name} holds JSON or markup, not a table. Save it as CSV.")
-    delimiter = source.delimiter or (known and _by_names(lines, known)) or _sniff(lines)
+    delimiter = source.delimiter or _by_names(lines, known) or _sniff(lines)
     head = list(_split(lines, delimiter))
     # All but the target, the group and a trailing delimiter's empty column.
     require_width(len(head[len(head) // 2][1]) - len(source.drop) - 3)
@@ -111,6 +111,8 @@ def _by_names(lines: list[str], known: Collection[str]) -> str | None:
     def named(delimiter: str) -> int:
         return naming_row(list(_split(lines[:_SNIFFED_LINES], delimiter)), known)[0]
 
+    if not known:
+        return None
     best = max(_NO_DELIMITER + _DELIMITERS, key=named)
     return best if named(best) else None
 

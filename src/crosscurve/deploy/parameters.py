@@ -21,6 +21,8 @@ from crosscurve.deploy.rows import as_frame, find_columns
 from crosscurve.engine.prepare import prepare
 from crosscurve.errors import InputError
 
+_ABOUT_CLASSES = {"target", "classes", "one_vs_rest", "threshold"}
+
 
 def parameters_of(card: Card) -> dict[str, Any]:
     inputs, rejecting = card.recipe.inputs, card.reject_column and card.reject_column.name
@@ -65,6 +67,8 @@ def fit_predictor(
     **study_keys: Any,
 ) -> tuple[Predictor, list[str]]:
     """The fitted learner, and the warnings about its table."""
+    if refused := set(reading or ()) & _ABOUT_CLASSES:
+        raise InputError(f"reading: '{min(refused)}' has no place here, since y gives the classes")
     frame = _chosen(X, columns)
     codes, labels = _classes(y, len(frame))
     target = "y" + "_" * max(map(len, frame.columns), default=0) if "y" in frame else "y"

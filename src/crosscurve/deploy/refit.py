@@ -1,7 +1,7 @@
 """Fit one learner to all the rows of a table, and note all that new rows will need."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from crosscurve.decisions.setting import Decision
 from crosscurve.deploy.card import Card
 from crosscurve.deploy.plain import mapped
 from crosscurve.deploy.predictor import Predictor
+from crosscurve.engine.requirements import require_usable
 from crosscurve.engine.schedule import MAX_TEST_ROWS, Schedule
 from crosscurve.engine.splits import TRAIN, Splitter
 from crosscurve.engine.threads import blas
@@ -52,20 +53,20 @@ class Refit:
     labels: tuple[Any, ...]  # the classes as Python values
 
     def run(self, name: str, spec: LearnerSpec) -> Predictor:
-        table = with_spare_levels(self.table)
+        table = self.table if spec.reads_text else _without_words(self.table)
         each = table.width + table.codes.shape[1] + 3 * outputs(len(table.classes)) + 10
         require_memory(8 * len(table) * each, f"Fitting {len(table):,} rows")
-        batch = self._batch(table, spec)
+        batch = self._batch(name, spec, table)
         with blas().limit(limits=1), np.errstate(all="ignore"):
             fits = mapped(next(fit_learner(spec, batch)), _settled)
             # This also has a recalibration around an outside learner fit itself.
-            tried = fits.scores(Rows.of(table, batch.orders[:, :100]))
+            tried = fits.scores(Rows.of(batch.table, batch.orders[:, :100]))
         if fits.status[0] & FAILED or not np.isfinite(tried).all():
             cause = fits.problem or "its scores are not finite"
             raise InputError(f"{name} could not be fitted on {len(table):,} rows: {cause}")
         return Predictor(self._card(name, spec, batch, fits), fits)
 
-    def _batch(self, table: Table, spec: LearnerSpec) -> Batch:
+    def _batch(self, name: str, spec: LearnerSpec, table: Table) -> Batch:
         """A split with no test part: shuffled, and validated by class and whole groups."""
         share = self.study.validation_share if spec.needs_validation else 0
         schedule = Schedule(
@@ -76,11 +77,12 @@ class Refit:
             test_rows=0,
             validation_rows=min(int(share * len(table)), MAX_TEST_ROWS),
         )
+        require_usable({name: spec}, table, schedule)
         splitter = Splitter(table, schedule)
         size = int((splitter.parts(0) == TRAIN).sum())
         splitter.schedule = schedule.model_copy(update={"sizes": (size,)})
         draw = next(splitter.draws(range(1)))
-        return Batch(table, draw.orders, [size], draw.seeds, draw.validation)
+        return Batch(with_spare_levels(table), draw.orders, [size], draw.seeds, draw.validation)
 
     def _card(self, name: str, spec: LearnerSpec, batch: Batch, fits: Fits) -> Card:
         table, description = batch.table, self.description
@@ -133,6 +135,12 @@ class Refit:
             {"missing": sorted(MISSING), "decimal": mark, "unit": None}
         )
         return Input(name=name, kind="numeric", reading=reading)
+
+
+def _without_words(table: Table) -> Table:
+    """So that the model neither keeps a vocabulary nor asks for a column that it does not use."""
+    rest = table.unlabelled and replace(table.unlabelled, counts=None, vocabulary=())
+    return replace(table, counts=None, vocabulary=(), unlabelled=rest)
 
 
 def _settled(value: Any) -> Any:

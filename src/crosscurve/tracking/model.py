@@ -2,11 +2,11 @@
 
 import json
 import re
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from warnings import warn
 
 import pandas as pd
 from mlflow import pyfunc
@@ -43,7 +43,13 @@ def log_saved_model(store: Store, run_id: str, name: str, folder: Path) -> str:
     params = flat(card.options | {"learner": card.learner, "target": card.target})
     plain_name = re.sub(r"[^\w-]", "_", name)
     model = client.create_logged_model(store.experiment_id, plain_name, run_id, tags, params)
-    with TemporaryDirectory() as scratch, environment_defaults(_OWN_FILES_ONLY):
+    with (
+        TemporaryDirectory() as scratch,
+        environment_defaults(_OWN_FILES_ONLY),
+        warnings.catch_warnings(),
+    ):
+        # One would put a row of the user's table in the store.
+        warnings.filterwarnings("ignore", ".*input example")
         data, draft = Path(scratch) / files.FOLDER, Path(scratch) / "draft"
         data.mkdir()
         for own in (files.INDEX, *index["files"]):  # and none that the user keeps beside them
@@ -67,11 +73,11 @@ def log_saved_model(store: Store, run_id: str, name: str, folder: Path) -> str:
 def _signature(card: Card) -> ModelSignature:
     # Inputs of any type, since the model reads 7, 7.0 and "7 kg" alike, and MLflow would refuse
     # even integers for a column of doubles.
-    outputs = [*(ColSpec("double", name) for name in card.headings), ColSpec("string", ACTION)]
-    inputs = [ColSpec(AnyType(), name) for name in card.used]
+    inputs: list[Any] = [ColSpec(AnyType(), name) for name in card.used]
+    outputs: list[Any] = [ColSpec("double", name) for name in card.headings]
     return ModelSignature(
         Schema(inputs) if inputs else None,
-        Schema(outputs),
+        Schema([*outputs, ColSpec("string", ACTION)]),
         ParamSchema([ParamSpec("shares", "string", "")]),
     )
 
@@ -85,7 +91,7 @@ class _Served:
         notes, shares = Notes(), (params or {}).get("shares") or None
         table, _ = self.predictor.table(open_rows(data, self.predictor.card, notes), shares, notes)
         for sentence in notes.warnings:
-            warn(sentence, stacklevel=2)
+            warnings.warn(sentence, stacklevel=2)
         return table.set_axis(data.index) if isinstance(data, pd.DataFrame) else table
 
 

@@ -1,6 +1,7 @@
 """Open the experiment, and write runs to it in a way that can be interrupted."""
 
 import logging
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -8,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 import sqlalchemy
 from filelock import FileLock
@@ -16,7 +16,7 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, Metric, Param, Run, RunTag
 from mlflow.store.db.db_types import DATABASE_ENGINES
 
-from crosscurve.tracking.location import Location, environment_defaults, sqlite_uri
+from crosscurve.tracking.location import Location, environment_defaults, project_root, sqlite_uri
 from crosscurve.tracking.records import Record
 
 # Paths under this scheme are relative to the folder of artifacts, so they survive a move.
@@ -89,9 +89,11 @@ class Store:
             self.client.log_model_artifacts(model.model_id, str(folder))
             return
         shutil.copytree(folder, local)
-        # A model must load without a server, and after a move: so its address becomes a path from
-        # the database's folder. MLflow has no call that sets one.
-        address = local.relative_to(cast(Path, self.location.database).parent).as_posix()
+        # A model must load without a server, so its address becomes a path; MLflow has no call
+        # that sets one. It is relative if the database's is, and then survives a move as that does.
+        pinned = Location(os.environ.get("MLFLOW_TRACKING_URI", ""), "").database
+        fixed = pinned is not None and pinned.is_absolute()
+        address = local.as_uri() if fixed else local.relative_to(project_root()).as_posix()
         change = "UPDATE logged_models SET artifact_location = :address WHERE model_id = :id"
         engine = sqlalchemy.create_engine(self.location.uri, poolclass=sqlalchemy.NullPool)
         with engine.begin() as connection:
