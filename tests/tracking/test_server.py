@@ -3,16 +3,21 @@
 import re
 import socket
 import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 from xml.etree import ElementTree
 
+import pandas as pd
 import psutil
 import pytest
-from mlflow import MlflowClient
+from mlflow import MlflowClient, pyfunc
 
 from crosscurve.errors import InputError
 from crosscurve.tracking import TrackingError, serve_ui
+from crosscurve.tracking.writer import log_model
+
+MODEL = Path(__file__).parents[1] / "deploy" / "format_1" / "tan"
 
 
 def fetch(address, run, name):
@@ -21,8 +26,9 @@ def fetch(address, run, name):
         return reply.read()
 
 
-def test_ui_shows_local_runs_takes_remote_ones_and_stops_cleanly(log, folder, monkeypatch):
+def test_ui_shows_local_runs_takes_remote_ones_and_stops_cleanly(log, results, folder, monkeypatch):
     log()
+    model_id = log_model(results, MODEL, {}).removeprefix("models:/")
     monkeypatch.chdir(folder.rename(folder.with_name("moved")))
     with socket.create_server(("127.0.0.1", 0)) as busy:
         taken = busy.getsockname()[1]
@@ -42,6 +48,11 @@ def test_ui_shows_local_runs_takes_remote_ones_and_stops_cleanly(log, folder, mo
                 client = MlflowClient(address)
                 figure = fetch(address, client.search_runs(["1"])[1], "reliability.svg")
                 assert ElementTree.fromstring(figure).tag.endswith("svg")
+                files = f"{address}/ajax-api/2.0/mlflow/logged-models/{model_id}/artifacts/files"
+                with build_opener(ProxyHandler({})).open(
+                    f"{files}?artifact_file_path=MLmodel"
+                ) as r:
+                    assert b"signature" in r.read()
 
                 monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
                 monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "team")
@@ -53,6 +64,8 @@ def test_ui_shows_local_runs_takes_remote_ones_and_stops_cleanly(log, folder, mo
                 summary, *others = client.search_runs(["2"])
                 assert fetch(address, summary, "report.html") == b"<h1>Remote</h1>"
                 assert fetch(address, others[0], "reliability.svg") == figure
+                model = pyfunc.load_model(log_model(results, MODEL, settings))
+                assert len(model.predict(pd.DataFrame({"x": [1], "city": ["Oslo"]}))) == 1
             finally:
                 ui.terminate()
     assert ui.returncode == 0
