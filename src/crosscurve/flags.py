@@ -32,6 +32,7 @@ READING: Panels = {
         Flag("target", "COLUMN", "The classes to predict. Default: the last column."),
         Flag("drop", "A,B", "Leave these out.", _MANY),
         Flag("group", "COLUMN", "Keep rows with the same value on one side of each split."),
+        Flag("reject_column", "COLUMN", "Holds the cost of leaving each row undecided."),
         Flag("numeric", "A,B", "Read these as numbers.", _MANY),
         Flag("categorical", "A,B", "Read these as categories.", _MANY),
         Flag("text", "A,B", "Read these as free text, and count their words.", _MANY),
@@ -119,7 +120,6 @@ COMPARING: Panels = {
             "class. Learners are then judged by their cost.",
         ),
         Flag("reject", "COST", "Allow leaving a row undecided, at this cost.", float),
-        Flag("reject_column", "COLUMN", "The same, at the cost in this column."),
         Flag("shares", "A=0.9,B=0.1", "The classes' shares where the model will be used.", _MANY),
     ],
     "Where the fits run": [

@@ -7,7 +7,6 @@ the kind's name. One that presents studies of tables says which with `claims(stu
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
 from crosscurve.report.blocks import Block, Heading, Paragraph
@@ -76,11 +75,7 @@ def _section(name: str) -> ModuleType:
 
 
 def claimants(study: StudyScope) -> list[str]:
-    return [
-        name
-        for name in _CLAIMANTS
-        if find_spec(f"crosscurve.report.sections.{name}") and _section(name).claims(study)
-    ]
+    return [name for name in _CLAIMANTS if _section(name).claims(study)]
 
 
 def _home(study: Scope) -> str | None:

@@ -104,11 +104,17 @@ def _named_modules(params: Params, stage: Stage, name: str) -> list[str]:
     return learner_modules(params.active_studies[name].learners) if stage == "curves" else []
 
 
+def _section_modules() -> list[str]:
+    """The report imports its later sections by name."""
+    sections = Path(str(files("crosscurve") / "report" / "sections")).glob("[!_]*.py")
+    return [f"crosscurve.report.sections.{path.stem}" for path in sections]
+
+
 def _report_plan(params: Params) -> dict[str, Any]:
     # The report also describes settings, among them those of tasks that are switched off.
     described = params.model_dump_json(exclude={"workers"})
     return {
         "params": sha256(described.encode()).hexdigest()[:16],
-        "code": code_hash(["crosscurve.stages.report"], skip=_BYSTANDERS),
+        "code": code_hash(["crosscurve.stages.report", *_section_modules()], skip=_BYSTANDERS),
         "templates": folder_hash(Path(str(files("crosscurve") / "report"))),
     }

@@ -76,10 +76,9 @@ def learner_records(results: Results, settings: dict[str, Any]) -> Iterator[Reco
 
 
 def summary_record(results: Results, settings: dict[str, Any], title: str, report: Path) -> Record:
-    files = {
-        "report.html": report.read_bytes(),
-        "curves.csv": results.tables["curves"].to_csv(index=False).encode(),
-    }
+    files = {"report.html": report.read_bytes()}
+    if "curves" in results.tables:
+        files["curves.csv"] = results.tables["curves"].to_csv(index=False).encode()
     tasks = results.tables["fits"][["study", "task"]].drop_duplicates()
     studies = tasks["study"].unique()
     verdicts = Counter(f"{_prefix(p)}verdicts_{p['verdict']}" for p in _comparisons(results))
