@@ -9,6 +9,8 @@ from scipy.integrate import quad
 from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import crosscurve
 from crosscurve.analysis import shift as shift_analysis
@@ -150,17 +152,63 @@ def test_balancing_agrees_with_scikit_learn(counts):
     assert balanced("naive_bayes", "weights", labels, X) == pytest.approx(equal.predict_proba(X))
 
 
+WEIGHTED = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [
         ({"model": "naive_bayes", "priors": "equal"}, "twice"),
-        ({"model": "sklearn.svm.SVC", "class_weight": "balanced"}, "twice"),
+        ({"model": "naive_bayes", "priors": "paper"}, "twice"),
+        ({"model": WEIGHTED}, "twice"),
+        ({"model": GaussianNB(priors=[0.5, 0.5])}, "twice"),
         ({"model": "logistic", "recalibrate": "platt"}, "undo"),
     ],
 )
 def test_balancing_twice_is_refused(options, said):
     with pytest.raises(InputError, match=said):
-        Study.checked({"balance": "weights", "learners": {"m": options}, "tasks": {"t": {}}})
+        compare(rows(100), balance="weights", learners={"m": options})
+
+
+def test_shares_are_corrected_from_those_that_each_learner_assumes():
+    equal = {"model": "naive_bayes", "priors": "equal"}
+    learners = {"plain": "naive_bayes", "piped": WEIGHTED, "equal": equal}
+    learners |= {method: equal | {"recalibrate": method} for method in ("temperature", "platt")}
+    options = {"sizes": [1000], "repeats": 4, "shares": {"no": 0.8, "yes": 0.2}}
+    costs = compare(rows(4000), costs=MISS, learners=learners, **options).final["cost"]
+    assert costs[list(learners)].tolist() == pytest.approx([costs["plain"]] * 5, abs=0.015)
+
+
+def test_a_rejection_that_never_pays_changes_no_interval():
+    plain, dear = (
+        compare(rows(200), costs=MISS, sizes=[60], repeats=5, reject=reject).curves
+        for reject in (None, 1000)
+    )
+    plain, dear = (curves.query("metric == 'cost'") for curves in (plain, dear))
+    assert dear["high"].tolist() == pytest.approx(plain["high"].tolist())
+
+
+def test_without_signal_the_cheapest_action_is_named():
+    noise = rows(400, share=0.35).assign(a=np.random.default_rng(5).normal(size=400))
+    result = compare(noise, costs=MISS, sizes=[200], repeats=10)
+    assert "always choose “yes”" in result.sentences[-1]
+    assert set(result.model.actions(noise)) == {"yes"}
+
+
+def test_scores_alone_get_a_verdict_on_error_and_no_rule():
+    options = {"costs": MISS, "sizes": [100], "repeats": 4}
+    mixed = compare(rows(300), learners=["naive_bayes", "linear_svm"], **options)
+    assert mixed.sentences[1].startswith("By error:")
+    alone = compare(rows(300), learners=["perceptron"], **options)
+    assert "0.167" not in " ".join(alone.sentences)
+
+
+def test_small_costs_and_gains_are_worded(tmp_path):
+    costs = {"no": {"no": 0, "yes": 2e-4}, "yes": {"no": 1e-4, "yes": -4e-4}}
+    result = compare(rows(600), costs=costs, sizes=[300], repeats=5, out=tmp_path)
+    best = result.final.drop("majority").sort_values("cost").iloc[0]
+    saved = f"saves {best['cost_most_probable'] - best['cost']:.7f} a row"
+    assert saved in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_a_shift_in_shares_is_mended_and_a_drift_is_not():

@@ -74,7 +74,7 @@ def test_a_file_is_read_in_any_order_and_dialect(tmp_path, text, encoding):
 
 
 def test_a_frame_or_a_mapping_may_name_classes_by_number():
-    frame = pd.DataFrame({"action": [1.0, 0.0], 0: [1, 0], 1: [0, 5]})
+    frame = pd.DataFrame({"Action": [1.0, 0.0], 0: [1, 0], 1: [0, 5]})
     for costs in (frame, {0: {0: 0, 1: 5}, 1: {0: 1, 1: 0}}):
         assert decision(("0", "1"), costs=costs).rule.costs.tolist() == [[0, 5], [1, 0]]
 
@@ -111,6 +111,7 @@ def test_a_malformed_matrix_is_refused_by_its_cell(tmp_path, text, said):
     ("stakes", "said"),
     [
         ({"shares": {"no": 0.5, "yes": 0.2}}, "add up to 1"),
+        ({"shares": "no=.1,no=.5,yes=.5"}, "more than one share"),
         ({"shares": "no=1"}, "class 'yes' has no share"),
         ({"shares": "0.9,0.1"}, "each class and its share"),
         ({"reject": 0.1, "task": {"reject_column": "fee"}}, "keep one"),

@@ -52,12 +52,10 @@ def predictions(
 def _trained_shares(job: Job, learner: str, step: int) -> Floats:
     spec, table = job.learners[learner], job.table
     counts = np.bincount(class_sequence(table)[: job.schedule.sizes[step]])
-    if spec.recalibrate:
-        counts = table.class_counts
-    elif spec.assumes_equal_shares or (
-        getattr(spec, "priors", None) == "paper" and table.numeric.shape[1]
-    ):
+    if spec.assumes_equal_shares(table.has_numbers):
         counts = np.ones_like(counts)
+    elif spec.recalibrate in ("platt", "isotonic"):
+        counts = table.class_counts
     return counts / counts.sum()
 
 
@@ -83,15 +81,11 @@ def _costed(job: Job, learner: str, scores: Scores, decision: Decision, added: i
             per_repeat[step, index], influence[step, index] = tally(
                 losses, kept.weight, kept.repeat, repeats, job.units[kept.row], job.unit_count
             )
-    span = float(np.ptp(decision.rule.costs))
-    return CostedScores(
-        **{field.name: getattr(scores, field.name) for field in fields(Scores)}
-        | {
-            "per_repeat": np.concatenate([scores.per_repeat, per_repeat], axis=1),
-            "influence": np.concatenate([scores.influence, influence], axis=1),
-            "spans": (*[1.0] * metrics, span, span, 1.0),
-        }
-    )
+    span = decision.rule.span
+    values: dict[str, Any] = {field.name: getattr(scores, field.name) for field in fields(Scores)}
+    values["per_repeat"] = np.concatenate([scores.per_repeat, per_repeat], axis=1)
+    values["influence"] = np.concatenate([scores.influence, influence], axis=1)
+    return CostedScores(**values, spans=(*[1.0] * metrics, span, span, 1.0))
 
 
 def _losses(job: Job, rule: Rule, kept: Predictions) -> list[Floats]:

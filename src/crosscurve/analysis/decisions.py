@@ -100,6 +100,7 @@ def decision_warnings(job: Job, scores: dict[str, Scores], decision: Decision) -
         if twice := corrected_twice(decision.rule, observed, decision.shares):
             yield twice
         return
-    balanced = [name for name, spec in job.learners.items() if spec.assumes_equal_shares]
+    numeric = job.table.has_numbers
+    balanced = [name for name, spec in job.learners.items() if spec.assumes_equal_shares(numeric)]
     if balanced and (twice := corrected_twice(decision.rule, observed, np.ones_like(observed))):
         yield f"{', '.join(balanced)}: {twice} Leave the classes unbalanced, or give --shares."

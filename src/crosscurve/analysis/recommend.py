@@ -1,5 +1,7 @@
 """One learner to use, for the rows that there are."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +13,15 @@ from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
 
 
+def cost_form(cost: float) -> str:
+    """Costs come in any unit: three decimals, or more where fewer than two digits would show."""
+    small = 0 < abs(cost) < 0.01
+    return f",.{2 - math.floor(math.log10(abs(cost))) if small else 3}f"
+
+
 class _Words(NamedTuple):
-    value: str
-    more: str
+    value: Callable[[float], str]
+    more: Callable[[float], str]
     result: str
     blindly: str
     idle: str
@@ -21,15 +29,15 @@ class _Words(NamedTuple):
 
 _WORDS = {
     "error": _Words(
-        "{:.1%}",
-        "{1:.1f} more errors in 100 predictions",
+        lambda error: f"{error:.1%}",
+        lambda error: f"{100 * error:.1f} more errors in 100 predictions",
         "a result",
         "predict the most common class",
         "always predicting the most common class, so judge it by AUC and balanced error",
     ),
     "cost": _Words(
-        "{:,.3f} a row",
-        "{0:,.3f} more a row",
+        lambda cost: f"{cost:{cost_form(cost)}} a row",
+        lambda cost: f"{cost:{cost_form(cost)}} more a row",
         "a cost",
         "take the one action that is cheapest on average",
         "taking the same action on every row",
@@ -84,7 +92,7 @@ def recommend(
         rivals = [rival for rival in losses if rival != learner and learner in scores]
         worst = float(max(0, *(excess(learner, r)[1] for r in rivals))) if rivals else None
         if tie_break and worst is not None:
-            more = words.more.format(worst, 100 * worst)
+            more = words.more(worst)
             reason += f" If that is the wrong choice, it plausibly costs at most {more}."
         return Recommendation(
             learner=learner, reason=reason, tie_break=tie_break, worst_cost=worst, metric=metric
@@ -104,7 +112,7 @@ def recommend(
         reason = f"It is the only learner with {words.result} at {size:,} rows."
     elif len(tied) == 1:
         reason = (
-            f"At {size:,} rows its {metric}, {words.value.format(losses[best])}, is lower than "
+            f"At {size:,} rows its {metric}, {words.value(losses[best])}, is lower than "
             "every other learner's by more than chance explains."
         )
     else:

@@ -43,7 +43,8 @@ def analyse(spec: Shift, fitted: Tables) -> Tables:
     curves, shifts = [], []
     for (name, learner), own in scores.groupby(["task", "learner"], sort=False):
         task, place = tasks.set_index("task").loc[name], {"task": name, "learner": learner}
-        trained = 0.5 if spec.learners[learner].assumes_equal_shares else task["share"]
+        equal = spec.learners[learner].assumes_equal_shares(task["has_numbers"])
+        trained = 0.5 if equal else task["share"]
         by_size = own[own["tested"] & (own["drift"] == 0)].groupby("size")
         for size, rows in by_size:
             for metric, at in (("cost", 1 / (1 + spec.miss)), ("cost_most_probable", 0.5)):
@@ -62,7 +63,7 @@ def analyse(spec: Shift, fitted: Tables) -> Tables:
         "curves": frame(curves, _CURVES).dropna(),
         "fits": outcomes.groupby(keys[:3], sort=False)[["fits", *OUTCOMES]].sum().reset_index(),
         "shift": changes,
-        "shift_tasks": tasks,
+        "shift_tasks": tasks.drop(columns="has_numbers"),
         "tracked": _tracked(changes),
     }
 

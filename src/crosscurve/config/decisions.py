@@ -24,7 +24,8 @@ class Stakes(Block):
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if hasattr(value, "columns"):  # a data frame, laid out as the file is
-            value = value.set_index("action") if "action" in value.columns else value
+            heading = [name for name in value.columns if str(name).casefold() == "action"]
+            value = value.set_index(heading[0]) if heading else value
             return _with_text_keys(value.to_dict("index"))
         return _with_text_keys(value)
 
@@ -37,7 +38,10 @@ class Stakes(Block):
         items = value.split(",") if isinstance(value, str) else [*map(str, value)]
         if not all("=" in item for item in items):
             raise ValueError("give each class and its share, as in no=0.9,yes=0.1")
-        return {item.rpartition("=")[0].strip(): item.rpartition("=")[2] for item in items}
+        shares = {item.rpartition("=")[0].strip(): item.rpartition("=")[2] for item in items}
+        if len(shares) < len(items):
+            raise ValueError("a class is given more than one share")
+        return shares
 
 
 def _with_text_keys(value: Any) -> Any:

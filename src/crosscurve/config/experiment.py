@@ -22,9 +22,9 @@ KINDS = {
 
 
 class Experiment(Block):
-    # A module with `fit(spec, run) -> Tables`. If it reads files, `check(spec)` tries them.
+    # A module with `fit(spec, run) -> Tables`. The plan calls its `check(spec)`, if it has one.
     fitting: ClassVar[str]
-    # A module with `analyse(spec, fitted) -> Tables`, and `check` likewise.
+    # A module with `analyse(spec, fitted) -> Tables`.
     analysing: ClassVar[str]
     # Keys that the analysis alone reads, so that changing them refits nothing.
     unfitted: ClassVar[frozenset[str]] = frozenset()
@@ -35,10 +35,6 @@ class Experiment(Block):
     @property
     def files(self) -> dict[str, str]:
         """The files that its fits read, by the keys that name them."""
-        return {}
-
-    @property
-    def analysis_files(self) -> dict[str, str]:
         return {}
 
     @property

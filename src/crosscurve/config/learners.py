@@ -1,5 +1,6 @@
 """The learners that a study can name."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from inspect import signature
 from typing import Annotated, Any, Self
@@ -56,10 +57,22 @@ class OutsideSpec(LearnerSpec):
     def reads_text(self) -> bool:
         return True
 
+    def has_equal_priors(self, numeric: bool) -> bool:
+        """By scikit-learn's usual options, also inside a pipeline."""
+        for key, value in self.build().get_params().items():
+            name = key.rpartition("__")[2]
+            if name == "class_weight" and str(value).startswith("balanced"):
+                return True
+            if name == "fit_prior" and value is False:
+                return True
+            listed = isinstance(value, Iterable) and not isinstance(value, str)
+            if name in ("priors", "class_prior") and listed and len(set(value)) == 1:
+                return True
+        return False
+
     @property
-    def assumes_equal_shares(self) -> bool:
-        weighted = str(getattr(self.build(), "class_weight", None)).startswith("balanced")
-        return (weighted and not self.recalibrate) or super().assumes_equal_shares
+    def gives_probabilities(self) -> bool:
+        return self.recalibrate is not None or hasattr(self.build(), "predict_proba")
 
     def build(self) -> Any:
         """The unfitted estimator."""

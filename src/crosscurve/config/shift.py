@@ -54,6 +54,8 @@ class Shift(Experiment):
         if both := self.worlds.keys() & self.tasks.keys():
             raise ValueError(f"'{min(both)}' names both a world and a task")
         for name, spec in self.learners.items():
+            if not spec.gives_probabilities:
+                raise ValueError(f"{name} gives no probabilities to correct; recalibrate it")
             if spec.only == "multiclass":
                 raise ValueError(f"{name} is for several classes, and this study has two")
         return self

@@ -48,22 +48,25 @@ class LearnerSpec(Block):
                 "'recalibrate' would undo 'balance', since the validation rows keep the table's "
                 "class shares. Keep one, and use costs to favour a rare class"
             )
-        if self.without("balance").assumes_equal_shares:
-            raise ValueError(
-                "its own options already treat the classes as equally common, so 'balance' would "
-                "correct the same imbalance twice"
-            )
         if self.balance == "resample" and getattr(self, "penalty", None) == "cv":
             raise ValueError("copied rows would fall in several folds of 'cv'; balance by weights")
         if self.balance == "weights" and getattr(self, "separation", None) == "random":
             raise ValueError("a hyperplane drawn at random takes no weights; balance by resample")
         return self
 
-    @property
-    def assumes_equal_shares(self) -> bool:
+    def has_equal_priors(self, numeric: bool) -> bool:
+        """Whether its own options do what `balance` does, on a table with numbers or without."""
+        return False
+
+    def assumes_equal_shares(self, numeric: bool) -> bool:
         """Whether its probabilities are those of equally common classes."""
-        equal = self.balance or getattr(self, "priors", None) == "equal"
-        return bool(equal) and not self.recalibrate
+        # A temperature has no bias with which to learn the shares of the validation rows.
+        kept = self.recalibrate in (None, "temperature")
+        return kept and (self.balance is not None or self.has_equal_priors(numeric))
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.recalibrate is not None or self.model not in ("perceptron", "linear_svm")
 
     @property
     def modules(self) -> list[str]:

@@ -62,6 +62,10 @@ class Table:
         return self.codes + self.offsets[:-1]
 
     @property
+    def has_numbers(self) -> bool:
+        return self.numeric.shape[1] > 0
+
+    @property
     def width(self) -> int:
         """The number of columns after one-hot coding, words apart."""
         return self.numeric.shape[1] + int(self.offsets[-1])

@@ -3,7 +3,6 @@
 import csv
 import math
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +61,7 @@ def _loosely(name: str) -> str | float:
 
 def _read_file(path: Path) -> Cells:
     try:
-        with open_text(partial(path.open, "rb"), path.name, None, Notes()).open() as file:
+        with open_text(lambda: path.open("rb"), path.name, None, Notes()).open() as file:
             lines = file.readlines()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

@@ -25,6 +25,13 @@ class Rule:
     def rejects(self) -> bool:
         return len(self.actions) > self.costs.shape[1]
 
+    @property
+    def span(self) -> float:
+        """The most that two rows' costs can differ. A rejection that never pays adds nothing."""
+        choosing, rejecting = np.split(self.costs, [self.costs.shape[1]])
+        pays = self.rejects and not self.reject_by_row and rejecting.min() < choosing.max(1).min()
+        return float(np.ptp(self.costs if pays else choosing))
+
     def paid(self, actions: np.ndarray, truth: Ints, reject_costs: Floats | None = None) -> Floats:
         costs = self.costs[actions, truth]
         if self.reject_by_row and reject_costs is not None:

@@ -39,9 +39,12 @@ def parameters_of(card: Card) -> dict[str, Any]:
         "duplicates": card.duplicates,
         "reject_column": rejecting,
     }
-    costs = None
+    costs = reject = None
     if card.costs is not None:
-        rows = card.costs[: len(card.classes)] if rejecting else card.costs
+        rows, last = card.costs, set(card.costs[-1])
+        # One cost for every class is the parameter `reject`, which can then be set on its own.
+        if len(rows) > len(card.classes) and len(last) == 1:
+            rows, reject = rows[:-1], None if rejecting else last.pop()
         by_class = (dict(zip(card.classes, row, strict=True)) for row in rows)
         costs = dict(zip(card.actions, by_class, strict=False))
     shares: Any = card.shares
@@ -50,6 +53,7 @@ def parameters_of(card: Card) -> dict[str, Any]:
         "columns": card.used,
         "reading": {key: value for key, value in reading.items() if value},
         "costs": costs,
+        "reject": reject,
         "shares": dict(zip(card.classes, shares, strict=True)) if type(shares) is tuple else shares,
         "validation": card.validation,
         "protocol": card.protocol,

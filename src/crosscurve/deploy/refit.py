@@ -150,11 +150,7 @@ def _settled(value: Any) -> Any:
 
 def _trained_shares(spec: LearnerSpec, batch: Batch) -> Floats:
     table = batch.table
-    # The paper's Gaussian naive Bayes has equal priors.
-    paper = getattr(spec, "priors", None) == "paper" and table.numeric.shape[1]
-    equal = paper or spec.without("recalibrate").assumes_equal_shares
-    # A temperature has no bias with which to learn the shares of the validation rows.
-    if equal and spec.recalibrate in (None, "temperature"):
+    if spec.assumes_equal_shares(table.has_numbers):
         return np.full(len(table.classes), 1 / len(table.classes))
     return table.class_counts / len(table)
 

@@ -26,6 +26,11 @@ def require_usable(learners: dict[str, LearnerSpec], table: Table, schedule: Sch
                 f"{name} learns from rows without a label, and every row has one. "
                 "Leave their target cells empty, or hide some labels with --hide-labels"
             )
+        if spec.balance and spec.has_equal_priors(table.has_numbers):
+            raise InputError(
+                f"the options of {name} already treat the classes as equally common, so 'balance' "
+                "would correct the same imbalance twice"
+            )
         if spec.features is not None:
             _require_mappable(name, spec.features, table, schedule.sizes[-1])
 

@@ -29,13 +29,22 @@ _HELD_OUT, _MOST_HELD_OUT = 0.2, 2000
 class ShiftJob(Job):
     drifts: tuple[float, ...]
 
-    def run(self, repeats: range) -> dict[str, pd.DataFrame]:  # type: ignore[override]
+    @property
+    def shares_validation(self) -> bool:
+        return any(spec.needs_validation for spec in self.learners.values())
+
+    def run(self, repeats: range) -> dict[str, pd.DataFrame]:
         (draw,) = self.splitter.draws(repeats)
         assert draw.validation is not None
         padding = np.arange(draw.test.shape[1]) >= draw.test_counts[:, None]
-        held = np.hstack([np.where(padding, -1, draw.test), draw.validation])
+        # EM must not be given the rows whose labels recalibrated a learner.
+        validation = unlabelled = draw.validation
+        if self.shares_validation:
+            odd = self.units[draw.validation] % 2 == 1
+            validation, unlabelled = (np.where(own, draw.validation, -1) for own in (odd, ~odd))
+        held = np.hstack([np.where(padding, -1, draw.test), unlabelled])
         rows, sizes = Rows.of(self.table, held), self.schedule.sizes
-        batch = Batch(self.table, draw.orders, sizes, draw.seeds, draw.validation)
+        batch = Batch(self.table, draw.orders, sizes, draw.seeds, validation)
         scores, outcomes = [], []
         for name, spec in self.learners.items():
             for size, fits in zip(sizes, fit_learner(spec, batch), strict=True):
@@ -43,7 +52,7 @@ class ShiftJob(Job):
                 scored = held if size == sizes[-1] else held[:, : draw.test.shape[1]]
                 status = np.zeros(len(repeats), np.uint8)
                 for drift in self.drifts if size == sizes[-1] else (0.0,):
-                    log_odds = self._log_odds(name, fits, rows, drift)[:, : scored.shape[1]]
+                    log_odds = self._log_odds(fits, rows, drift)[:, : scored.shape[1]]
                     status |= fits.status | ~np.isfinite(log_odds).all(axis=1) * np.uint8(FAILED)
                     about = {"learner": name, "size": size, "drift": drift}
                     scores.append(self._long(scored, log_odds, repeats).assign(**about))
@@ -51,12 +60,10 @@ class ShiftJob(Job):
                 outcomes.append(pd.DataFrame(about | {"repeat": repeats, "status": status}))
         return {"scores": pd.concat(scores), "fits": pd.concat(outcomes)}
 
-    def _log_odds(self, name: str, fits: Fits, rows: Rows, drift: float) -> np.ndarray:
+    def _log_odds(self, fits: Fits, rows: Rows, drift: float) -> np.ndarray:
         spread = pd.DataFrame(self.table.numeric).std().fillna(0).to_numpy() if drift else 0.0
         moved = rows._replace(numeric=rows.numeric + drift * np.reshape(spread, (-1, 1)))
         log_odds = fits.scores(moved)[:, 0]
-        if not fits.probabilistic:
-            raise InputError(f"{name} gives no probabilities to correct; recalibrate it")
         # Those of the rarer class.
         return log_odds if _rarer(self.table) == 1 else -log_odds
 
@@ -93,7 +100,9 @@ def _schedule(spec: Shift, table: Table, task: Task, seed: int, scale: float) ->
             "Choose two with `classes` or `one_vs_rest`"
         )
     held = min(_HELD_OUT, _MOST_HELD_OUT / len(table))
-    study = Study(test=held, validation=held, repeats=spec.repeats, tasks={"task": task})
+    study = Study.checked(
+        {"test": held, "validation": held, "repeats": spec.repeats, "tasks": {"task": task}}
+    )
     schedule = make_schedule(table, study, task, seed, scale)
     # A table has no known risk to approach, so its largest size is enough.
     kept = slice(None) if task.sizes else slice(-1, None)
@@ -117,7 +126,7 @@ def _tasks(spec: Shift, seed: int, scale: float) -> Iterator[tuple[str, Table, S
 
 
 def check(spec: Shift) -> None:
-    for _ in _tasks(spec.model_copy(update={"worlds": {}}), 0, 1.0):
+    for _ in _tasks(spec, 0, 1.0):
         pass
 
 
@@ -125,7 +134,7 @@ def fit(spec: Shift, run: Run) -> dict[str, pd.DataFrame]:
     tasks, pieces = [], []
     for name, table, schedule in _tasks(spec, run.seed, run.repeats_scale):
         job = ShiftJob(table, schedule, spec.learners, ("error",))
-        job.drifts = spec.drifts if table.numeric.shape[1] else (0.0,)
+        job.drifts = spec.drifts if table.has_numbers else (0.0,)
         for block in run.runner(job, job.blocks()):
             pieces.append({key: part.assign(task=name) for key, part in block.items()})
         rarer = _rarer(table)
@@ -133,8 +142,9 @@ def fit(spec: Shift, run: Run) -> dict[str, pd.DataFrame]:
             "rare_class": table.classes[rarer],
             "share": table.class_counts[rarer] / len(table),
         }
-        rows = {"rows": table.independent_rows, "unlabelled_rows": schedule.validation_rows}
-        tasks.append({"task": name} | about | rows)
+        unlabelled = schedule.validation_rows // (1 + job.shares_validation)
+        rows = {"rows": table.independent_rows, "unlabelled_rows": unlabelled}
+        tasks.append({"task": name, "has_numbers": table.has_numbers} | about | rows)
         run.progress(len(tasks) / (len(spec.worlds) + len(spec.tasks)))
     joined = {key: pd.concat([p[key] for p in pieces], ignore_index=True) for key in pieces[0]}
     return joined | {"tasks": pd.DataFrame(tasks)}

@@ -53,7 +53,8 @@ class Reading:
         """X's columns in order, each category spread over its levels: their names, and their
         places among a table's numeric columns followed by its one-hot ones.
         """
-        names, places = [], []
+        names: list[str] = []
+        places: list[int] = []
         number, hot, categories = 0, int((~self.is_level).sum()), iter(self.levels)
         for name, is_level in zip(self.names, self.is_level, strict=True):
             if is_level:

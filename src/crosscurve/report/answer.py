@@ -7,6 +7,7 @@ import pandas as pd
 
 from crosscurve.analysis.calibration import TOP_LABEL
 from crosscurve.report import outlook
+from crosscurve.report.rule import blind_action
 from crosscurve.report.scope import TaskScope
 from crosscurve.report.words import (
     capital,
@@ -45,9 +46,13 @@ def verdicts(task: TaskScope) -> list[str]:
     if task.result.obstacle:
         return [task.result.obstacle]
     no_pair = "No generative learner is paired with a discriminative one, so there is no verdict."
-    metric = task.result.recommendation.metric
-    said = [verdict(task, pair, metric) for pair in judged_pairs(task, metric)]
-    return [f"By cost: {said[0]}", *said[1:]] if said and metric == "cost" else said or [no_pair]
+    costed = judged_pairs(task, "cost")
+    by_cost = [verdict(task, pair, "cost") for pair in costed]
+    by_error = [verdict(task, pair) for pair in task.pairs if pair not in costed]
+    for name, said in (("cost", by_cost), ("error", by_error)):
+        if said and task.result.decision:
+            said[0] = f"By {name}: {said[0]}"
+    return by_cost + by_error or [no_pair]
 
 
 def judged_pairs(task: TaskScope, metric: str) -> list[tuple[str, str]]:
@@ -182,7 +187,10 @@ def trust(task: TaskScope) -> str:
 
 
 def choice(task: TaskScope) -> str:
-    return learner_name(task.result.recommendation.learner)
+    advice = task.result.recommendation
+    if advice.metric == "cost" and advice.learner not in task.contenders:
+        return f"no model, and {blind_action(task)}"
+    return learner_name(advice.learner)
 
 
 def reason(task: TaskScope) -> str:

@@ -31,7 +31,8 @@ def article(
     """One table's results read as advice to its owner; those of more, as a study of studies."""
     only = studies[0].tasks[0] if sum(len(study.tasks) for study in studies) == 1 else None
     notes = setup.departures(params) if params else []
-    later = [s for s in (*([] if only else studies), *experiments) if chapters.has_chapter(s)]
+    everything: list[chapters.Scope] = [*([] if only else studies), *experiments]
+    later = list(filter(chapters.has_chapter, everything))
     simulations = [study for study in experiments if not chapters.has_chapter(study)]
     studies = [study for study in studies if only or not chapters.has_chapter(study)]
     further = list(chapters.findings(later))

@@ -1,5 +1,7 @@
 """A task's decision rule, in words and as a table."""
 
+import numpy as np
+
 from crosscurve.analysis.results import DecisionInfo
 from crosscurve.report.blocks import Table
 from crosscurve.report.scope import TaskScope
@@ -19,7 +21,17 @@ def _doing(task: TaskScope, action: str) -> str:
     return f"choose {_quoted(action)}" if action in task.result.data.classes else "reject"
 
 
+def blind_action(task: TaskScope) -> str:
+    """What is cheapest when nothing is known of a row but the classes' shares."""
+    decision = decision_of(task)
+    shares = decision.shares or list(task.result.data.classes.values())
+    costs = np.array(decision.costs[: len(decision.costs) - decision.reject_by_row])
+    return f"always {_doing(task, decision.actions[(costs @ shares).argmin()])}"
+
+
 def rule_in_words(task: TaskScope) -> str:
+    if task.result.recommendation.metric != "cost":
+        return "There is none, since no learner gives probabilities. Add --recalibrate platt."
     decision, classes = decision_of(task), list(task.result.data.classes)
     rejects = len(decision.actions) > len(classes)
     if len(decision.ranges) == 1:

@@ -6,6 +6,8 @@ from unicodedata import east_asian_width
 
 import pandas as pd
 
+from crosscurve.analysis.recommend import cost_form
+
 NOTHING = "–"
 METRIC_NAMES = {
     "error": "error",
@@ -105,7 +107,9 @@ def with_interval(value: float, low: float, high: float, form: str) -> str:
 
 
 def score(metric: str, value: float) -> str:
-    return number(value, ".1%" if metric in SHARES else ",.3f")
+    if metric.startswith("cost"):
+        return number(value, cost_form(value))
+    return number(value, ".1%" if metric in SHARES else ".3f")
 
 
 def points(share: float) -> str:

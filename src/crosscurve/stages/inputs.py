@@ -18,7 +18,7 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
     common = {"seed": params.seed, "repeats_scale": params.repeats_scale}
     if (spec := params.active_experiments.get(name)) and stage in ("curves", "analysis"):
         fitting = stage == "curves"
-        files = spec.files if fitting else spec.analysis_files
+        files = spec.files if fitting else {}
         hashes = {key: _hash(file, f"studies.{name}.{key}") for key, file in files.items()}
         unread = set(spec.unfitted) if fitting else None
         return common | spec.model_dump(mode="json", exclude=unread) | {"data": hashes}
@@ -58,8 +58,8 @@ def inputs(params: Params, stage: Stage, name: str) -> dict[str, Any]:
         else own.model_dump(mode="json")
         for key, own in stakes.items()
     }
-    files = {"reference": reference, "stakes": costs}
-    return ordered | keys("learners", "metrics", "target_error") | files
+    others = {"reference": reference, "stakes": costs}
+    return ordered | keys("learners", "metrics", "target_error") | others
 
 
 def require_planned(params: Params, stage: Stage, name: str) -> None:

@@ -43,10 +43,8 @@ def run(params: Params) -> None:
         if study.reference and paths.plan("analysis", name) in changed:
             _try_reference(name, Path(study.reference))
     for name, spec in params.active_experiments.items():
-        if spec.files and paths.plan("curves", name) in changed:
-            _try_files(name, spec, spec.fitting)
-        if spec.analysis_files and paths.plan("analysis", name) in changed:
-            _try_files(name, spec, spec.analysing)
+        if paths.plan("curves", name) in changed:
+            _try_experiment(name, spec)
     for path, text in changed.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text)
@@ -72,9 +70,10 @@ def _try_tasks(params: Params, name: str) -> None:
             raise InputError(f"studies.{name}.tasks.{task}: {error}") from None
 
 
-def _try_files(name: str, spec: Experiment, module: str) -> None:
+def _try_experiment(name: str, spec: Experiment) -> None:
     try:
-        import_module(module).check(spec)
+        if check := getattr(import_module(spec.fitting), "check", None):
+            check(spec)
     except InputError as error:
         raise InputError(f"studies.{name}: {error}") from None
 

@@ -20,6 +20,9 @@ class NaiveBayesSpec(SemiSupervisedSpec):
     # The model of a text's words: how often each occurs, or whether it does.
     words: Literal["multinomial", "bernoulli"] = "multinomial"
 
+    def has_equal_priors(self, numeric: bool) -> bool:
+        return self.priors == "equal" or (self.priors == "paper" and numeric)
+
     @property
     def reads_text(self) -> bool:
         return True

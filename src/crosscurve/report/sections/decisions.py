@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from crosscurve.analysis.recommend import cost_form
 from crosscurve.report import answer
 from crosscurve.report.blocks import (
     Block,
@@ -36,19 +37,18 @@ def _cheapest(task: TaskScope, metric: str = "cost") -> str:
 
 
 def finding(study: StudyScope) -> str:
-    savings = [
-        1 - row["cost"] / row["cost_most_probable"]
-        for task in _costed(study)
-        if (row := task.final.loc[_cheapest(task)])["cost_most_probable"] > 0
-    ]
-    if not savings:
-        return f"In {study.name}, no saving from deciding by cost could be worked out."
-    least, most = min(savings), max(savings)
-    if least < 0:
-        change = f"changes costs by {number(-most, '+.0%')} to {number(-least, '+.0%')}"
-    else:
-        change = f"cuts costs by {' to '.join(dict.fromkeys([f'{least:.0%}', f'{most:.0%}']))}"
-    return f"Acting on least expected cost, not on the likeliest class, {change}."
+    finals = [task.final.loc[_cheapest(task)] for task in _costed(study)]
+    if not finals:
+        return f"In {study.name}, no learner gives the probabilities that costs need."
+    savings = [row["cost_most_probable"] - row["cost"] for row in finals]
+    words = [f"{score('cost', saving)} a row" for saving in sorted(savings)]
+    # A share of the cost means nothing once there are gains.
+    gains = any(min(map(min, decision_of(task).costs)) < 0 for task in _costed(study))
+    if not gains and all(row["cost_most_probable"] > 0 for row in finals):
+        shares = (s / row["cost_most_probable"] for s, row in zip(savings, finals, strict=True))
+        words = [number(share, ".0%") for share in sorted(shares)]
+    saved = " to ".join(dict.fromkeys([words[0], words[-1]]))
+    return f"Taking the action of least expected cost, not the likeliest class, saves {saved}."
 
 
 def blocks(study: StudyScope) -> Iterator[Block]:
@@ -142,7 +142,7 @@ def _details(task: TaskScope) -> Iterator[Block]:
             task.result.learners[row.learner].options.get("balance", NOTHING),
             score("error", task.final.at[row.learner, "error"]),
             *(score("cost", task.final.at[row.learner, m]) for m in ("cost_most_probable", "cost")),
-            with_interval(row.mean, row.low, row.high, ",.3f"),
+            with_interval(row.mean, row.low, row.high, cost_form(row.high - row.low)),
         )
         for row in task.table("cost_savings").itertuples()
     ]

@@ -133,7 +133,8 @@ def _risk_panel(study: ExperimentScope, task: Any, metric: str, title: str) -> P
 def _figure(study: ExperimentScope, change: str, caption: str) -> Figure:
     shares = study.table("shift_tasks").set_index("task")["share"]
     groups = study.table("shift", change=change).groupby(["task", "learner"], sort=False)
-    views, example, start = [], _example(study), 0
+    views: list[View] = []
+    example, start = _example(study), 0
     for (task, learner), rows in groups:
         if example and (task, learner) == (example[0].task, example[1]):
             start = len(views)
