@@ -121,6 +121,10 @@ def _estimator_options(estimator: Any) -> dict[str, Any]:
         raise InputError(f"learners: give an object, {estimator.__name__}(), and not its class")
     # A user's subclass may fit differently, so only our own classes stand for a built-in learner.
     if type(estimator).__module__.startswith("crosscurve.") and hasattr(estimator, "_spec"):
+        usual = type(estimator)().get_params()
+        for key in ("categorical", "validation"):
+            if key in usual and repr(getattr(estimator, key)) != repr(usual[key]):
+                raise InputError(f"learners: give '{key}' to compare, and not to {estimator!r}")
         return dict(estimator._spec().model_dump())
     # A pipeline takes its name and its family from its last step.
     kind = type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator)

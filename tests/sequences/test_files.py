@@ -100,6 +100,11 @@ def test_a_stray_blank_line_is_not_silently_taken_for_the_only_sentence_break(re
     assert "average 300 tokens" in notes.warnings[-1]
 
 
+def test_a_leading_number_is_not_the_token(read):
+    corpus = read("1\tThe\tDT\n2\tcat\tNN\n\n1\tA\tDT\n2\tdog\tNN\n")
+    assert set(corpus.vocabulary) == {"The", "cat", "A", "dog"}
+
+
 def test_conll_u(read):
     def line(*cells):
         return "\t".join([*cells, *"_" * (10 - len(cells))]) + "\n"

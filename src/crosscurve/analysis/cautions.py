@@ -22,10 +22,7 @@ def design_warnings(job: Job) -> Iterator[str]:
             )
     blind = [n for n, s in job.learners.items() if not s.reads_text and s.model != "majority"]
     if table.counts is not None and blind:
-        yield (
-            f"The table's text is left out by {', '.join(blind)}, which cannot learn from word "
-            "counts. The other learners use it."
-        )
+        yield f"The table's text is left out by {', '.join(blind)}, which cannot use word counts."
     if schedule.protocol == "holdout" and "auc" not in job.metrics and pairs(job.learners):
         yield (
             "AUC is not among the metrics, so nothing checks that there is any signal. With "
@@ -33,7 +30,7 @@ def design_warnings(job: Job) -> Iterator[str]:
         )
 
 
-def fit_warnings(fits: pd.DataFrame, scores: dict[str, Scores]) -> list[str]:
+def fit_warnings(job: Job, fits: pd.DataFrame, scores: dict[str, Scores]) -> list[str]:
     warnings = []
     for name, counts in fits.groupby("learner", sort=False).sum().iterrows():
         problem = scores[str(name)].problem
@@ -41,7 +38,7 @@ def fit_warnings(fits: pd.DataFrame, scores: dict[str, Scores]) -> list[str]:
             "failed": "failed, and are left out of its curves"
             + (f" (the first said: {problem})" if problem else ""),
             "unconverged": "did not converge, and are left out of its curves; "
-            "raise its max_iterations",
+            + job.learners[str(name)].remedy,
             "warned": "warned that they had not converged, and are averaged in",
         }
         warnings += [

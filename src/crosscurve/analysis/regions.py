@@ -75,6 +75,7 @@ def _tracked(shapes: pd.DataFrame) -> pd.DataFrame:
 def _scaling(spec: Regions, fits: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Of the first linear learner with probabilities; a discriminative one if there is any."""
     lines = fits[fits["bias"].notna() & (fits["size"] == spec.sizes[-1])].to_dict("records")
+    lines = [line for line in lines if line["w1"] or line["w2"]]
     lines.sort(key=lambda line: spec.learners[line["learner"]].family != "discriminative")
     for line in lines[:1]:
         plane, weights = PLANES[line["task"]], {key: line[key] for key in ("w1", "w2", "bias")}

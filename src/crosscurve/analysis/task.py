@@ -94,7 +94,7 @@ def analyse(
         obstacle=_obstacle(job, bool(judged.any()), signal),
         recommendation=recommend(job, scores, signal, bool(judged.any())),
         decision=decision and describe(job, decision),
-        warnings=[*design_warnings(job), *about_costs, *fit_warnings(fits, scores)],
+        warnings=[*design_warnings(job), *about_costs, *fit_warnings(job, fits, scores)],
     )
     return Results.of_task(study, task, tables, result)
 

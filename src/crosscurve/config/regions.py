@@ -42,6 +42,8 @@ class Regions(Experiment):
         if self.sizes[0] < 2 or self.sizes[-1] > _MOST_ROWS:
             raise ValueError(f"sizes must lie between 2, one row of each class, and {_MOST_ROWS:,}")
         for name, spec in self.learners.items():
+            if getattr(spec, "unlabelled", None):
+                raise ValueError(f"{name} needs unlabelled rows, and a synthetic task has none")
             if spec.needs_validation:
                 raise ValueError(f"{name} needs validation rows, and a synthetic task has none")
             if spec.features and spec.features.width(2, self.sizes[-1]) > _MOST_CENTRES:

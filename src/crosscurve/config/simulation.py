@@ -33,6 +33,8 @@ class Simulation(Experiment):
     def _has_sound_pairs(self) -> Self:
         check_opponents(self.learners)
         for name, spec in self.learners.items():
+            if getattr(spec, "unlabelled", None):
+                raise ValueError(f"{name} needs unlabelled rows, and a synthetic world has none")
             if spec.needs_validation:
                 raise ValueError(f"{name} needs validation rows, and a synthetic world has none")
         return self

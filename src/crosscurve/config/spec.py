@@ -24,6 +24,7 @@ WRAPPERS = {
 
 class LearnerSpec(Block):
     module: ClassVar[str]  # holds the model's `fit_sizes`
+    remedy: ClassVar[str] = "raise max_iterations or the penalty"  # for a fit that did not converge
 
     model: str
     family: Family
@@ -48,6 +49,8 @@ class LearnerSpec(Block):
                 "'recalibrate' would undo 'balance', since the validation rows keep the table's "
                 "class shares. Keep one, and use costs to favour a rare class"
             )
+        if getattr(self, "unlabelled", None):
+            raise ValueError("EM learns its own priors, which would undo 'balance'. Keep one")
         if self.balance == "resample" and getattr(self, "penalty", None) == "cv":
             raise ValueError("copied rows would fall in several folds of 'cv'; balance by weights")
         if self.balance == "weights" and getattr(self, "separation", None) == "random":

@@ -23,10 +23,20 @@ def with_variants(learners: Any, study: dict[str, Any]) -> Any:
         takers = {n: o for n, o in filled.items() if _takes(o, key)}
         if not takers:
             raise ValueError(f"none of the learners takes '{key}'")
-        for name, options in takers.items():
-            if not options.get(key):
-                filled.setdefault(f"{name}_{value}", options | {key: value})
+        varied = {name: f"{name}_{value}" for name, own in takers.items() if not own.get(key)}
+        for name, variant in varied.items():
+            options = filled[name] | {key: value}
+            # It meets its original's opponent, or that opponent's own variant.
+            naming = [n for n, o in learners.items() if _opponent(o) == name and n not in varied]
+            if opponent := _opponent(options) or next(iter(naming), None):
+                options["opponent"] = varied.get(opponent, opponent)
+            filled.setdefault(variant, options)
     return filled
+
+
+def _opponent(options: Any) -> str | None:
+    given = options.get("opponent") if isinstance(options, dict) else None
+    return None if given is None else str(given)
 
 
 def _takes(options: Any, key: str) -> bool:

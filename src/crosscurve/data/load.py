@@ -57,9 +57,10 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
         # Fewer rows may hold fewer levels.
         features, warnings = _read_features(reader, position, unused, target)
     notes.warnings += warnings
-    groups = None if group is None else _read_groups(reader, group, target)
+    named = None if group is None else _read_groups(reader, group, target)
     columns, texts = _values(features, "numeric", "categorical"), _values(features, "text")
-    groups = group_copies(columns, texts, target.labels, groups, source.duplicates, notes)
+    groups = group_copies(columns, texts, target.labels, named, source.duplicates, notes)
+    copies_grouped = groups is not named or source.duplicates == "group"
     if groups is not None and groups.max() + 1 == len(groups):
         groups = None
 
@@ -78,7 +79,13 @@ def load(source: Source, frame: pd.DataFrame | None = None) -> tuple[Table, Desc
         else read_reject_costs(reader, rejecting, target.rows),
     )
     counts = None if counts is None else counts[len(table) :]
-    unlabelled = read_unlabelled(reader, features, target, table, counts, notes)
+    related: np.ndarray | bool = False
+    if group is not None and len(target.unlabelled):
+        every = named_groups(reader.cells(group))
+        related = np.isin(every[target.unlabelled], every[target.rows])
+    unlabelled = read_unlabelled(
+        reader, features, target, table, counts, notes, related, copies_grouped
+    )
     table = replace(table, unlabelled=unlabelled)
     if source.hide_labels:
         table = hide_labels(table, source.hide_labels, notes)

@@ -145,6 +145,8 @@ def _read_conll(
     if not names and width == len(_CONLL_U) and all(_CONLL_U_ID.fullmatch(c[0]) for _, c in rows):
         # Ranges such as 1-2 repeat the words below them, and 1.1 is a word left unsaid.
         kind, names, rows = "CoNLL-U", _CONLL_U, [row for row in rows if row[1][0].isdecimal()]
+    elif not names and width > 2 and all(cells[0].isdecimal() for _, cells in rows):
+        names = ["id", "token", *[""] * (width - 3), "label"]
     names = [*names, *[""] * width][:width] if names else ["token", *[""] * (width - 2), "label"]
     names += ["sentence", "document"][: 1 + (document > 0)]
     columns = gather(rows, width + 2, text.name, Notes())[: len(names)]

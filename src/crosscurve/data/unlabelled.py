@@ -9,6 +9,7 @@ from crosscurve.data.cells import Cells, Words, as_words, recode, spelling
 from crosscurve.data.columns import Feature
 from crosscurve.data.description import Column
 from crosscurve.data.grid import loose
+from crosscurve.data.groups import identical_rows
 from crosscurve.data.notes import Notes, counted
 from crosscurve.data.reader import ColumnReader
 from crosscurve.data.recipe import Input, Recipe
@@ -30,8 +31,13 @@ def read_unlabelled(
     table: Table,
     counts: "csr_array | None",
     notes: Notes,
+    related: np.ndarray | bool = False,
+    copies_grouped: bool = False,
 ) -> Table | None:
-    """The rows without a label, in the columns that the labelled rows alone have settled."""
+    """The rows without a label, in the columns that the labelled rows alone have settled.
+
+    `related` marks those that share a group with a labelled row, which may be tested.
+    """
     rows = len(target.unlabelled)
     if not rows:
         return None
@@ -48,7 +54,7 @@ def read_unlabelled(
     if strange := int((~known).sum()):
         notes.warn(
             f"Of the rows with no label, {strange:,} cannot be used even by --unlabelled em: "
-            "each holds a level that no labelled row has."
+            "each holds a level, or a gap, that no labelled row has."
         )
     found = Table(
         numeric,
@@ -59,7 +65,30 @@ def read_unlabelled(
         counts=counts,
         vocabulary=table.vocabulary,
     )
-    return found.take(np.flatnonzero(known)) if known.any() else None
+    related = known & (related | (copies_grouped and _copies(found, table)))
+    if related.any():
+        notes.warn(
+            f"Of the rows with no label, {related.sum():,} cannot be used even by --unlabelled "
+            "em: each belongs with a labelled row, by its group or as a copy, and would show the "
+            "learner its test rows."
+        )
+    usable = np.flatnonzero(known & ~related)
+    return found.take(usable) if len(usable) else None
+
+
+def _copies(rows: Table, labelled: Table) -> np.ndarray:
+    """Which of `rows` have the values and words of some labelled row."""
+    columns = [
+        column
+        for name in ("numeric", "codes")
+        for column in np.concatenate([getattr(part, name) for part in (rows, labelled)]).T
+    ]
+    if rows.counts is not None and labelled.counts is not None:
+        # Whole numbers, so that the sum does not depend on the order of a row's words.
+        keys = np.random.default_rng(0).integers(2**36, size=len(rows.vocabulary)).astype(float)
+        columns.append(np.concatenate([rows.counts @ keys, labelled.counts @ keys]))
+    same = identical_rows(columns, np.zeros(len(rows) + len(labelled), np.int32))
+    return np.isin(same[: len(rows)], same[len(rows) :])
 
 
 def _numbers(reader: ColumnReader, cells: Cells, column: Column, notes: Notes) -> Floats | float:

@@ -7,6 +7,7 @@ place here, and a new field needs a default.
 _IN_LEARNERS = {
     "bayes_net": "bayes_net.BayesNetFits",
     "calibrator": "recalibration.Calibrator",
+    "counted": "counted.CountedFits",
     "descent": "descent.DescentFits",
     "encoding": "covariance.Encoding",
     "equal_priors": "balance.EqualPriors",

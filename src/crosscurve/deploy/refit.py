@@ -37,7 +37,7 @@ from crosscurve.learners.base import (
 )
 
 _CAUTIONS = {
-    UNCONVERGED: "The fit did not converge; raise max_iterations or the penalty.",
+    UNCONVERGED: "The fit did not converge; {remedy}.",
     SEPARATED | PARTLY_SEPARATED: "The rows are separable, so its probabilities may be too sure.",
 }
 
@@ -89,7 +89,11 @@ class Refit:
         recipe = Recipe.of(table, description)
         observed, trained = table.class_counts / len(table), _trained_shares(spec, batch)
         notes = [_account(name, spec, batch.sizes[0], len(table))]
-        notes += [words for bits, words in _CAUTIONS.items() if fits.status[0] & bits]
+        notes += [
+            words.format(remedy=spec.remedy)
+            for bits, words in _CAUTIONS.items()
+            if fits.status[0] & bits
+        ]
         decision = self.decision if fits.probabilistic else None
         rule, shares = (decision.rule, decision.shares) if decision else (None, None)
         if not fits.probabilistic:

@@ -12,15 +12,17 @@ import numpy as np
 import pandas as pd
 
 from crosscurve.config.missing import Missing
-from crosscurve.config.study import Metric
+from crosscurve.config.study import Metric, pairs
 from crosscurve.data.table import Floats, Table
-from crosscurve.engine.blocks import Job, Tally, record
+from crosscurve.engine.blocks import Job
 from crosscurve.engine.experiment import Run
 from crosscurve.engine.prepare import prepare
+from crosscurve.engine.requirements import require_usable
 from crosscurve.engine.run import run_job
 from crosscurve.engine.schedule import Schedule, class_sequence
 from crosscurve.engine.scores import Scores
 from crosscurve.engine.splits import TEST, TRAIN
+from crosscurve.engine.tally import Tally, record
 from crosscurve.errors import InputError
 from crosscurve.learners.base import Batch, Rows, fit_learner
 
@@ -108,6 +110,10 @@ def jobs(spec: Missing, seed: int, repeats_scale: float) -> Iterator[tuple[str, 
             table, _, schedule = prepare(spec.study, task, seed, repeats_scale)
             if table.counts is not None:
                 raise InputError("a text has no cells to hide. Leave its column out with 'drop'")
+            learners = spec.study.learners_for(len(table.classes))
+            if not pairs(learners):
+                raise InputError("no generative learner has a discriminative opponent here")
+            require_usable(learners, table, schedule)
         except InputError as error:
             raise InputError(f"tasks.{name}: {error}") from None
         if table.groups is None:  # A cap could leave no room for any whole group.

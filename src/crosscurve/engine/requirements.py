@@ -1,6 +1,7 @@
 """Refuse, before anything is fitted, a learner whose options the table cannot serve."""
 
 from crosscurve.config.features import FeatureMap
+from crosscurve.config.models.naive import CountsSpec
 from crosscurve.config.spec import LearnerSpec
 from crosscurve.data.limits import MAX_ENCODED_COLUMNS, require_memory
 from crosscurve.data.table import Table
@@ -23,16 +24,29 @@ def require_usable(learners: dict[str, LearnerSpec], table: Table, schedule: Sch
             )
         if getattr(spec, "unlabelled", None) and table.unlabelled is None:
             raise InputError(
-                f"{name} learns from rows without a label, and every row has one. "
-                "Leave their target cells empty, or hide some labels with --hide-labels"
+                f"{name} learns from rows without a label, and the table has none that can be "
+                "used. Such a row has an empty target cell, only levels that labelled rows have, "
+                "and no labelled row in its group. --hide-labels makes some"
             )
         if spec.balance and spec.has_equal_priors(table.has_numbers):
             raise InputError(
                 f"the options of {name} already treat the classes as equally common, so 'balance' "
                 "would correct the same imbalance twice"
             )
+        if isinstance(spec, CountsSpec) and table.counts is None:
+            _require_counts(name, spec, table)
         if spec.features is not None:
             _require_mappable(name, spec.features, table, schedule.sizes[-1])
+
+
+def _require_counts(name: str, spec: CountsSpec, table: Table) -> None:
+    negative = spec.words == "multinomial" and (table.numeric < 0).any()
+    if spec.features or negative:
+        found = "a feature map makes none" if spec.features else "some are negative"
+        raise InputError(
+            f"without text, {name} reads the numeric columns as counts, and {found}. "
+            "Use naive_bayes, or name a column in --text"
+        )
 
 
 def _require_mappable(name: str, features: FeatureMap, table: Table, largest: int) -> None:

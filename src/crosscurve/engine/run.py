@@ -10,8 +10,9 @@ import joblib
 from crosscurve.config.learners import OutsideSpec
 from crosscurve.config.params import Workers
 from crosscurve.data.limits import available_memory, require_memory
-from crosscurve.engine.blocks import Job, Tally
+from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
+from crosscurve.engine.tally import Tally
 from crosscurve.engine.threads import blas
 from crosscurve.engine.warmup import compile_ahead
 from crosscurve.engine.work import Runner, Work

@@ -34,7 +34,7 @@ from crosscurve.learners.base import Batch, Rows, fit_learner
 _BODIES: dict[str, LearnerSpec | None] = {
     "learners.regression": LogisticSpec(model="logistic"),
     "learners.lda": LdaSpec(model="lda"),
-    "engine.blocks": None,
+    "engine.tally": None,
     "learners.naive_bayes": NaiveBayesSpec(model="naive_bayes"),
     "learners.tan": TanSpec(model="tan"),
     "learners.bayes_net": BayesNetSpec(model="bayes_net"),
@@ -57,7 +57,7 @@ def _mark(body: str) -> Path:
 
 def compile_ahead(learners: Iterable[LearnerSpec], jobs: int) -> None:
     """Numba compiles on one core for each process, so give each body a process."""
-    needed = {"engine.blocks", *map(_body, learners)}
+    needed = {"engine.tally", *map(_body, learners)}
     missing = [body for body in _BODIES if body in needed and not _mark(body).exists()]
     # Where the cache cannot be marked, each kernel is compiled or loaded when it is called.
     with suppress(OSError):

@@ -16,7 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from crosscurve.config.learners import BUILT_IN, LearnerSpec
 from crosscurve.data.table import Floats, Table
 from crosscurve.errors import InputError
-from crosscurve.estimators.columns import Columns, Reading, cells, find_categories
+from crosscurve.estimators.columns import (
+    Columns,
+    Reading,
+    cells,
+    find_categories,
+    sparse_if_all_are,
+)
 from crosscurve.estimators.weights import distances, parts_of, weights_of
 from crosscurve.learners.base import (
     FAILED,
@@ -56,7 +62,6 @@ class Estimator(ClassifierMixin, BaseEstimator):
     _always_counts: ClassVar[bool] = False  # whether a dense X holds counts too
     # Parameters that are the estimator's, and no option of the learner.
     _own: ClassVar[tuple[str, ...]] = ("categorical", "random_state")
-    _remedy: ClassVar[str] = "raise max_iterations or the penalty"
 
     def _spec(self) -> LearnerSpec:
         options = {key: value for key, value in self.get_params().items() if key not in self._own}
@@ -72,11 +77,12 @@ class Estimator(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         spec, name = self._spec(), type(self).__name__
+        X = sparse_if_all_are(X)
         counted = self._always_counts or issparse(X)
         if counted and not spec.reads_text:
             raise InputError(
-                f"{name} takes no sparse X. Pass X.toarray(), or use a learner of word counts "
-                "such as MultinomialNB or Logistic"
+                f"{self!r} takes no sparse X. Pass X.toarray(), or use a learner of word counts "
+                "such as MultinomialNB() or Logistic()"
             )
         categories = find_categories(X, getattr(self, "categorical", None))
         if counted and categories:
@@ -147,6 +153,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
         return Batch(table, np.arange(len(table), dtype=np.int32)[None], [len(table)], seeds)
 
     def _rows(self, X: Any) -> Rows:
+        X = sparse_if_all_are(X)
         check_is_fitted(self)
         counted = self._reading.counted
         if issparse(X) and not counted:
@@ -169,7 +176,7 @@ class Estimator(ClassifierMixin, BaseEstimator):
             cause = self._fits.problem or "X holds numbers too large to square"
             raise InputError(f"{name} could not be fitted: {cause}")
         if status & UNCONVERGED:
-            message = f"{name} did not converge; {self._remedy}"
+            message = f"{name} did not converge; {self._spec().remedy}"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self.separated_ = bool(status & (SEPARATED | PARTLY_SEPARATED))
         if self.separated_ and getattr(self, "separation", "ridge") == "ridge":

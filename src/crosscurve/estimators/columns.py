@@ -69,10 +69,21 @@ class Reading:
         return names, places
 
 
+def sparse_if_all_are(X: Any) -> Any:
+    """A frame of sparse columns, as a sparse matrix."""
+    framed = isinstance(X, pd.DataFrame) and X.shape[1] > 0
+    return X.sparse.to_coo() if framed and all(map(_is_sparse, X.dtypes)) else X
+
+
+def _is_sparse(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0
+
+
 def find_categories(X: Any, categorical: Columns) -> list[int]:
     names = list(X.columns) if isinstance(X, pd.DataFrame) else []
     found = [j for j in range(len(names)) if not is_numeric_dtype(X.dtypes.iloc[j])]
-    for column in () if categorical is None else categorical:
+    given: Any = [categorical] if np.isscalar(categorical) else categorical
+    for column in () if given is None else given:
         if isinstance(column, str) and column in names:
             found.append(names.index(column))
         elif not isinstance(column, str) and 0 <= column < np.shape(X)[1]:

@@ -108,7 +108,6 @@ class SoftmaxGD(Estimator):
 
     _model = "softmax_gd"
     _own = (*Estimator._own, "validation")
-    _remedy = "its loss rose, so shorten the step or scale the columns"
     _fits: DescentFits
 
     def __init__(

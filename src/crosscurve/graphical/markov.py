@@ -9,10 +9,12 @@ import pandas as pd
 from crosscurve.errors import InputError
 from crosscurve.graphical import learning
 from crosscurve.graphical.factors import FactorGraph, Scope, log_of
-from crosscurve.graphical.naming import Names, States, generator, require, several
+from crosscurve.graphical.naming import Names, States, generator, mapping, require, several
 from crosscurve.graphical.network import Network
 
 Tied = Mapping[Any, Iterable[Any]]
+
+_TIED = "tied must map a name to the list of factors that share its table"
 
 
 class MarkovNetwork(Network):
@@ -39,9 +41,10 @@ class MarkovNetwork(Network):
         names = Names(states)
         if not isinstance(potentials, Mapping):
             raise InputError("potentials must map variables, or tuples of them, to tables")
-        if unused := [key for key in tied or {} if key not in potentials]:
+        tied = mapping(tied, _TIED)
+        if unused := [key for key in tied if key not in potentials]:
             raise InputError(f"{unused[0]!r} is in tied, but has no table in potentials")
-        self._groups = {key: _group(names, key, tied or {}) for key in potentials}
+        self._groups = {key: _group(names, key, tied) for key in potentials}
         self._logs = {}
         for key, group in self._groups.items():
             table = names.table(key, potentials[key], group[0], log)
@@ -69,7 +72,7 @@ class MarkovNetwork(Network):
         require(0, whole=False, penalty=penalty, tolerance=tolerance)
         require(1, iterations=iterations)
         names = Names.of_data(data, states)
-        ties = {key: several(members) for key, members in (tied or {}).items()}
+        ties = {key: several(members) for key, members in mapping(tied, _TIED).items()}
         keys = [tuple(key) if isinstance(key, list) else key for key in several(factors)]
         if not (groups := {key: _group(names, key, ties) for key in [*keys, *ties]}):
             raise InputError("there is nothing to learn: name some factors, or some tied ones")

@@ -16,6 +16,12 @@ Evidence: TypeAlias = Mapping[Any, Any] | pd.Series | pd.DataFrame | None
 States: TypeAlias = Mapping[Any, Iterable[Any] | int]
 
 
+def mapping(given: Mapping[Any, Any] | None, complaint: str) -> dict[Any, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(complaint)
+    return dict(given or {})
+
+
 class Names:
     def __init__(self, states: States) -> None:
         if not isinstance(states, Mapping) or not states:
@@ -31,7 +37,7 @@ class Names:
         """Every column, and any other variable in `states`, which is then never observed."""
         if not isinstance(data, pd.DataFrame) or data.empty:
             raise InputError("data must be a data frame with at least one row and one column")
-        declared = dict(states or {})
+        declared = mapping(states, "states must map each variable to a list of its states")
         found = {
             name: declared[name] if name in declared else _states_in(column)
             for name, column in data.items()
@@ -62,6 +68,8 @@ class Names:
         return shape
 
     def table(self, key: Any, values: Any, scope: Scope, log: bool = False) -> np.ndarray:
+        if isinstance(values, pd.Series | pd.DataFrame):
+            values = self._by_labels(key, values, scope)
         try:
             table = np.array(values, float)
         except (TypeError, ValueError):
@@ -77,6 +85,20 @@ class Names:
             raise InputError(f"the table of {key!r} holds {kinds}")
         table.flags.writeable = False
         return table
+
+    def _by_labels(self, key: Any, values: pd.Series | pd.DataFrame, scope: Scope) -> np.ndarray:
+        """A frame has the last variable across, and the others down."""
+        scopes = [scope] if values.ndim == 1 or len(scope) == 1 else [scope[:-1], scope[-1:]]
+        values = values.squeeze() if len(scopes) < values.ndim else values
+        for axis, own in enumerate(scopes):
+            wanted, given = self.index(own), values.axes[axis]
+            if len(given) != len(wanted) or set(given) != set(wanted):
+                raise InputError(
+                    f"the labels of the table of {key!r} must be the states, such as "
+                    f"{wanted[:1].tolist()[0]!r}. Without labels, give an array"
+                )
+            values = values.reindex(wanted, axis=axis)
+        return values.to_numpy().reshape(self.shape(scope))
 
     def encode(self, evidence: Evidence) -> tuple[np.ndarray, pd.Index | None]:
         """Rows × variables of state numbers, and the rows' labels if they came as a frame."""

@@ -17,7 +17,7 @@ from crosscurve.graphical.factors import (
     Scope,
     refuse_impossible,
 )
-from crosscurve.graphical.naming import Evidence, Names, generator, require
+from crosscurve.graphical.naming import Evidence, Names, generator, mapping, require
 
 
 class Network:
@@ -138,7 +138,7 @@ class Network:
         """Metropolis–Hastings. `proposal` maps variables to weights for proposing their states,
         which are otherwise equal."""
         weights = [np.ones(size) for size in self._names.sizes]
-        for name, own in (proposal or {}).items():
+        for name, own in mapping(proposal, "proposal must map variables to weights").items():
             v = self._names.number(name)
             weights[v] = self._names.table(name, own, (v,))
             if not weights[v].all():

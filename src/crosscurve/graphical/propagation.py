@@ -112,7 +112,9 @@ def _send(
                 room.beliefs[i] = -np.inf
             else:
                 old, new = room.messages.items[at], room.fresh[i] - total
-                change = max(change, abs(np.exp(new) - np.exp(old)))
+                # Damping moves logs, so a tiny probability may still have far to go.
+                moved = new - old if damping else np.exp(new) - np.exp(old)
+                change = max(change, abs(moved))
                 room.messages.items[at] = damping * old + (1 - damping) * new
                 room.beliefs[i] += room.messages.items[at]
     return change

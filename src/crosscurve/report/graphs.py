@@ -67,7 +67,11 @@ def graph_blocks(study: StudyScope, models: Collection[str]) -> Iterator[Block]:
         if chart := _chart(task, learners):
             view = View(chart, note=" ".join(_described(task, name) for name in learners))
             figures.append(Figure(f"{study.name}-graph-{len(figures) + 1}", _CAPTION, [view]))
-    yield figures[0] if figures else Paragraph("No arc among the table’s own columns was learned.")
+    if any("features" in info.options and info.model in models for info in study.learners.values()):
+        yield Paragraph("Graphs behind a feature map are not drawn.")
+    elif not figures:
+        yield Paragraph("No arc among the table’s own columns was learned.")
+    yield from figures[:1]
     if figures[1:]:
         yield Fold("The graphs of the other tables", figures[1:])
 

@@ -87,6 +87,7 @@ class LinearSvmSpec(LearnerSpec):
 
 class DescentSpec(LearnerSpec):
     module = "crosscurve.learners.descent"
+    remedy = "its loss rose, so shorten the step or scale the columns"
 
     family: Family = "discriminative"
     step: PositiveFloat = 0.1

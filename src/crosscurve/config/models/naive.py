@@ -28,9 +28,19 @@ class NaiveBayesSpec(SemiSupervisedSpec):
         return True
 
 
-class MultinomialSpec(NaiveBayesSpec):
+class CountsSpec(NaiveBayesSpec):
+    """Naive Bayes that takes a table's numbers for counts, if it has no text."""
+
+    @property
+    def modules(self) -> list[str]:
+        modules = super().modules
+        inner = 2 if self.unlabelled else 1
+        return [*modules[:-inner], "crosscurve.learners.counted", *modules[-inner:]]
+
+
+class MultinomialSpec(CountsSpec):
     words: Literal["multinomial"] = "multinomial"
 
 
-class BernoulliSpec(NaiveBayesSpec):
+class BernoulliSpec(CountsSpec):
     words: Literal["bernoulli"] = "bernoulli"

@@ -43,8 +43,10 @@ def finding(study: ExperimentScope) -> str:
         return (
             f"Gradient descent overflows on {spec.task} at a step of {spec.learners[first].step:g}."
         )
+    own = spec.learners[first]
+    kind = "Gradient" if own.decay or own.early_stopping else "Plain gradient"
     text = (
-        f"Plain gradient descent on {spec.task} averages {row['mean']:.3f} validation accuracy "
+        f"{kind} descent on {spec.task} averages {row['mean']:.3f} validation accuracy "
         f"over {row['repeats']:,} splits"
     )
     for place in study.table("descent_quoted", learner=first).to_dict("records"):
@@ -108,6 +110,8 @@ def _progress(study: ExperimentScope) -> str:
         f"The training loss {state} at the end: {after:.3f}, against {before:.3f} after "
         f"{counted(int(earlier['iteration']), 'iteration')}."
     )
+    if earlier["iteration"] == curve["iteration"].max():
+        text = f"The training loss ends at {after:.3f}."
     losses = study.table("descent_means", measure="test_loss").dropna()
     best = str(losses["learner"][losses["mean"].idxmin()])
     if best != first:

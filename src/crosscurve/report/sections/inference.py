@@ -50,6 +50,8 @@ def _off(error: float) -> str:
 
 def _work(rows: pd.DataFrame, method: str) -> str:
     ratio = float(rows["operations"][method] / max(rows["operations"]["exact"], 1))
+    if ratio < 0.001:  # Reading the evidence in is not counted.
+        return "almost no work"
     if ratio < 1:
         return f"{number(ratio, '.1%')} of elimination’s work"
     return f"{number(ratio, ',.1f' if ratio < 10 else ',.0f')} times elimination’s work"

@@ -22,12 +22,14 @@ from crosscurve.report.words import (
     with_interval,
 )
 
+_LEVEL = 1e-4  # errors this close are the same fit
+
 
 def finding(study: ExperimentScope) -> str:
     tasks, most = largest_sizes(study), study.spec.shares[-1]
     tables = counted(len(tasks), "table")
-    taken = (_overtakings(study, task).query("ahead_after == first")["change"] for task in tasks)
-    if shares := sorted(changes.min() for changes in taken if len(changes)):
+    taken = filter(None, (_takeover(study, task) for task in tasks))
+    if shares := sorted(row["change"] for row in taken):
         ends = dict.fromkeys(f"{share:.0%}" for share in (shares[0], shares[-1]))
         return (
             f"A generative learner takes the lead on {len(shares)} of {tables} once "
@@ -85,9 +87,25 @@ def _changes(study: ExperimentScope, task: str) -> pd.DataFrame:
     return study.table("missing_changes", task=task, size=size, metric="error")
 
 
-def _overtakings(study: ExperimentScope, task: str) -> pd.DataFrame:
-    """Where the best learner at the least share is shown to fall behind an opponent, in order."""
-    leader, _ = _best(study, task, study.spec.shares[0]) or ("", 0)
+def _takeover(study: ExperimentScope, task: str) -> dict[Any, Any] | None:
+    """The first generative learner to pass all the early leaders, as it passes the last of them.
+
+    Learners that differ only in how they meet gaps are level while nothing is hidden.
+    """
+    size, least = largest_sizes(study)[task], study.spec.shares[0]
+    start = study.table("missing_curves", task=task, size=size, metric="error", share=least)
+    leaders = start["learner"][start["mean"] <= start["mean"].min() + _LEVEL].tolist()
+    passed = [_overtakings(study, task, leader).query("ahead_after == first") for leader in leaders]
+    last = [
+        rows.nlargest(1, "change").to_dict("records")[0]
+        for _, rows in (pd.concat(passed).groupby("first") if passed else ())
+        if len(rows) == len(leaders)
+    ]
+    return min(last, key=lambda row: row["change"], default=None)
+
+
+def _overtakings(study: ExperimentScope, task: str, leader: str) -> pd.DataFrame:
+    """Where a learner is shown to fall behind an opponent, in order."""
     rows = _changes(study, task)
     rows = rows[(rows["first"] == leader) | (rows["second"] == leader)]
     return rows[(rows["ahead_after"] != leader) & rows["change_high"].notna()].sort_values("change")
@@ -109,12 +127,16 @@ def _answer(study: ExperimentScope, task: str) -> str:
         return f"{text} There are too few rows for a verdict."
     passes = [
         f"to {learner_name(row['ahead_after'])} at {_crossing(row)}"
-        for row in _overtakings(study, task).to_dict("records")
+        for row in _overtakings(study, task, first[0]).to_dict("records")
     ]
     leader = capital(learner_name(first[0]))
     if not passes:
         return f"{text} {leader} is not shown to lose its lead to any of its opponents."
-    return f"{text} {leader} loses its lead {listed(passes)}."
+    text += f" {leader} loses its lead {listed(passes)}."
+    if (last_stand := _takeover(study, task)) and last_stand["second"] != first[0]:
+        holding, passing = (learner_name(last_stand[side]) for side in ("second", "first"))
+        text += f" {capital(holding)} holds off {passing} until {_crossing(last_stand)}."
+    return text
 
 
 def _crossing(row: dict[Any, Any]) -> str:

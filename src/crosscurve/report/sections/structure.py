@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from crosscurve.analysis.results import LearnerInfo
+from crosscurve.config.learners import BUILT_IN
 from crosscurve.config.spec import Family
 from crosscurve.report import answer
 from crosscurve.report.blocks import Block, Figure, Fold, Heading, Paragraph, Table, View
@@ -119,8 +120,24 @@ def _contests(study: StudyScope) -> list[_Contest]:
         for task in study.tasks
         for row in task.comparisons
         if (rival := task.result.learners[row["discriminative"]]).model in _REGRESSIONS
-        and task.result.learners[row["generative"]].model == (_terms(rival) or "naive_bayes")
+        and _same_terms(task.result.learners[row["generative"]], rival)
     ]
+
+
+def _same_terms(network: LearnerInfo, regression: LearnerInfo) -> bool:
+    if network.model != (_terms(regression) or "naive_bayes"):
+        return False
+    if not _terms(regression):
+        return network.options.get("features") == regression.options.get("features")
+    # Behind a feature map, the network learns its graph on other columns than the regression does.
+    terms = regression.options["interactions"]
+    shaping = BUILT_IN[network.model].checked(
+        terms if isinstance(terms, dict) else {"model": terms}
+    )
+    return not any("features" in info.options for info in (network, regression)) and all(
+        network.options.get(key) == shaping.options.get(key)
+        for key in ("bins", "max_parents", "criterion")
+    )
 
 
 def _judged(contests: list[_Contest], larger: bool) -> list[_Contest]:

@@ -50,7 +50,11 @@ def finding(study: StudyScope) -> str:
 
 
 def blocks(study: StudyScope) -> Iterator[Block]:
-    yield Heading("Who wins when the columns are words?", 3)
+    kinds = {column.kind for task in study.tasks for column in task.result.data.columns}
+    mixed = bool(kinds & {"numeric", "categorical"})
+    yield Heading(f"Who wins when {'some of ' * mixed}the columns are words?", 3)
+    if mixed:
+        yield Paragraph("These results come from all the columns that each learner can use.")
     for task in study.tasks:
         lead = f"{task.name}." if len(study.tasks) > 1 else ""
         yield Paragraph(" ".join([*answer.verdicts(task), *_at_largest(task)]), lead)

@@ -85,6 +85,7 @@ def _cases(task: TaskScope) -> list[_Case]:
         name
         for name, info in learners.items()
         if info.options.get("unlabelled") and not info.options.get("recalibrate")
+        if info.family != "baseline"
     ]
     originals = {n: task.table("variants", learner=n, metric="error")["original"] for n in using}
     return [_Case(task, name, own.iloc[0]) for name, own in originals.items() if len(own)]
