@@ -74,7 +74,7 @@ def test_a_sparse_matrix_stays_sparse_or_is_refused(learner):
     y = np.arange(4000) % 2
     X = sparse.csr_array((np.ones(4000), (np.arange(4000), y * 19_999)))
     if not learner().__sklearn_tags__().input_tags.sparse:
-        with pytest.raises(InputError, match=f"{learner.__name__} takes no sparse X"):
+        with pytest.raises(InputError, match=rf"{learner.__name__}\(\) takes no sparse X"):
             learner().fit(X, y)
         return
     model = learner(**{"iterations": 20} if learner is SoftmaxGD else {})

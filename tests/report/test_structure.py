@@ -1,3 +1,4 @@
+from copy import deepcopy
 from itertools import combinations
 
 import numpy as np
@@ -27,7 +28,11 @@ def results(project, tmp_path_factory):
     learners = {
         "tan": {"bins": 2},
         "bayes_net": {"bins": 2},
-        "terms": {"model": "logistic", "interactions": "tan", "opponent": "tan"},
+        "terms": {
+            "model": "logistic",
+            "interactions": {"model": "tan", "bins": 2},
+            "opponent": "tan",
+        },
     }
     task = {"chain": {"file": "chain.csv", "target": "label"}}
     study = {"learners": learners, "sizes": [20, 480], "repeats": 4, "tasks": task}
@@ -37,6 +42,12 @@ def results(project, tmp_path_factory):
 def scope(results, **tables):
     changed = {name: t for name, t in (results.tables | tables).items() if t is not None}
     return studies_of(type(results)(results.tasks, changed))[0]
+
+
+def test_a_regression_with_other_terms_is_not_called_the_same(results):
+    other = deepcopy(results)
+    other.tasks[0].learners["tan"].options["bins"] = 8
+    assert structure.finding(scope(other)).startswith("No learned network could be judged")
 
 
 def test_the_edges_name_the_chain(results):

@@ -77,7 +77,8 @@ class Continuation:
     def at(self, sizes: Floats) -> Floats:
         """The error, as (sizes, draws)."""
         shape = _shape(sizes[:, None] / self.size, self.decay)
-        return np.minimum(self.error * np.exp(self.slope * shape), 1)
+        # A rising future reaches an error of 1 long before this limit.
+        return np.minimum(self.error * np.exp(np.minimum(self.slope * shape, 700)), 1)
 
 
 def extrapolate(curve: Curve, stream: int = 0) -> Continuation | Flaw:

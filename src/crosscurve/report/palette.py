@@ -16,13 +16,17 @@ _OWN: dict[tuple[str, Family], str] = {
     ("naive_bayes", "generative"): "#d55e00",
     ("lda", "generative"): "#e69f00",
     ("qda", "generative"): "#aa3377",
-    ("multinomial_nb", "generative"): "#d55e00",
-    ("tan", "generative"): "#994455",
+    ("multinomial_nb", "generative"): "#cc3311",
+    ("bernoulli_nb", "generative"): "#999933",
+    ("bayes_net", "generative"): "#cc6677",
+    ("tan", "generative"): "#8c510a",
     ("hmm", "generative"): "#d55e00",
     ("crf_spelling", "discriminative"): "#009e73",
     ("crf", "discriminative"): "#0072b2",
     ("logistic", "discriminative"): "#0072b2",
     ("softmax", "discriminative"): "#009e73",
+    ("linear_svm", "discriminative"): "#56b4e9",
+    ("perceptron", "discriminative"): "#6f63c9",
     ("majority", "baseline"): "#8c8c8c",
 }
 _SPARE: dict[Family, tuple[str, ...]] = {
@@ -33,13 +37,13 @@ _SPARE: dict[Family, tuple[str, ...]] = {
 
 
 def styles(learners: Iterable[tuple[str, Family]]) -> dict[tuple[str, Family], Style]:
-    """A colour follows from the name, and moves only if another name in the report has it."""
+    """A colour follows from the name, and moves only if another of these learners has it."""
     colours: dict[tuple[str, Family], str] = {}
-    for name, family in sorted(set(learners)):
+    for name, family in sorted(set(learners), key=lambda key: (key not in _OWN, key)):
         spare = _SPARE[family]
         start = crc32(name.encode()) % len(spare)
-        free = (c for c in spare[start:] + spare[:start] if c not in colours.values())
-        colours[name, family] = _OWN.get((name, family)) or next(free, spare[start])
+        wanted = [_OWN.get((name, family), spare[start]), *spare[start:], *spare[:start]]
+        colours[name, family] = next((c for c in wanted if c not in colours.values()), wanted[0])
     return {key: _style(colour, key[1]) for key, colour in colours.items()}
 
 

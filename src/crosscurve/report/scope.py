@@ -69,6 +69,7 @@ class TaskScope:
         chosen = styles(
             (name, info.family)
             for task in self.finder.results.tasks
+            if task.study == self.result.study
             for name, info in task.learners.items()
         )
         return {name: chosen[name, info.family] for name, info in self.result.learners.items()}

@@ -133,7 +133,11 @@ def _answer(study: ExperimentScope, task: str) -> str:
     if not passes:
         return f"{text} {leader} is not shown to lose its lead to any of its opponents."
     text += f" {leader} loses its lead {listed(passes)}."
-    if (last_stand := _takeover(study, task)) and last_stand["second"] != first[0]:
+    last_stand, soonest = (
+        _takeover(study, task),
+        _overtakings(study, task, first[0])["change"].min(),
+    )
+    if last_stand and round(last_stand["change"], 2) > round(soonest, 2):
         holding, passing = (learner_name(last_stand[side]) for side in ("second", "first"))
         text += f" {capital(holding)} holds off {passing} until {_crossing(last_stand)}."
     return text
