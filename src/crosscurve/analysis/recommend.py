@@ -1,6 +1,5 @@
 """One learner to use, for the rows that there are."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,14 +8,9 @@ import numpy as np
 from crosscurve.analysis.intervals import ALPHA, difference, estimate
 from crosscurve.analysis.results import Recommendation
 from crosscurve.analysis.verdict import ALPHA_AT_LARGEST
+from crosscurve.decisions.rule import cost_form
 from crosscurve.engine.blocks import Job
 from crosscurve.engine.scores import Scores
-
-
-def cost_form(cost: float) -> str:
-    """Costs come in any unit: three decimals, or more where fewer than two digits would show."""
-    small = 0 < abs(cost) < 0.01
-    return f",.{2 - math.floor(math.log10(abs(cost))) if small else 3}f"
 
 
 class _Words(NamedTuple):

@@ -1,5 +1,6 @@
 """The action of least expected cost."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,12 @@ import numpy as np
 from crosscurve.data.table import Floats, Ints
 
 REJECT = "reject"
+
+
+def cost_form(cost: float) -> str:
+    """Costs come in any unit: three decimals, or more where fewer than two digits would show."""
+    small = 0 < abs(cost) < 0.01
+    return f",.{2 - math.floor(math.log10(abs(cost))) if small else 3}f"
 
 
 @dataclass(frozen=True)

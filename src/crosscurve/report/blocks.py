@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crosscurve.report.chart import Chart
-from crosscurve.report.drawing import draw, to_svg
+from crosscurve.report.drawing import svg_of
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Figure:
 
     @cached_property
     def svg(self) -> str:
-        return to_svg(draw(self.shown.chart))
+        return svg_of(self.shown.chart)
 
 
 @dataclass

@@ -67,6 +67,10 @@ def to_svg(figure: Figure) -> str:
     return text.getvalue().replace("font-family: 'DejaVu Sans'", "font-family: Helvetica, Arial")
 
 
+def svg_of(chart: Chart) -> str:
+    return to_svg(draw(chart))
+
+
 def draw(chart: Chart) -> Figure:
     labels = [shortened(label, 44) for label in chart.legend]
     entry = 50 + _LETTER * max(map(width, labels), default=0)

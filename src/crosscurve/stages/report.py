@@ -4,6 +4,7 @@ import pandas as pd
 
 from crosscurve.config.params import Params
 from crosscurve.report import files
+from crosscurve.report.ahead import drawn_ahead
 from crosscurve.report.article import article
 from crosscurve.report.page import Page
 from crosscurve.report.scope import experiments_of, studies_of
@@ -18,7 +19,8 @@ def run(params: Params) -> None:
     results = gather(params)
     studies = studies_of(results)
     experiments = experiments_of(results, params.active_experiments)
-    page = Page(params.report.title, list(article(studies, params, experiments)))
+    blocks = drawn_ahead(article(studies, params, experiments), params.workers.jobs)
+    page = Page(params.report.title, blocks)
     curves = results.tables.get("curves", pd.DataFrame(columns=[*_PLOTTED, "metric"]))
     # A panel for each synthetic world would bury those of the tables.
     plotted = curves["study"].isin(params.active_studies or params.active_experiments)

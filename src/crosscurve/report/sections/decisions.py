@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from crosscurve.analysis.recommend import cost_form
+from crosscurve.decisions.rule import cost_form
 from crosscurve.report import answer
 from crosscurve.report.blocks import (
     Block,
