@@ -62,7 +62,9 @@ COMPARING: Panels = {
         Flag(
             "learners",
             "A,B",
-            "Built-in names, or import paths such as sklearn.svm.SVC. "
+            "naive_bayes, multinomial_nb, bernoulli_nb, lda, qda, tan, bayes_net, logistic, "
+            "softmax, softmax_gd, perceptron, linear_svm, or import paths such as "
+            "sklearn.svm.SVC. "
             "Default: naive_bayes, lda, and logistic or softmax.",
             _MANY,
         ),

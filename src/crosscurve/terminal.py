@@ -7,7 +7,7 @@ import shutil
 import sys
 import sysconfig
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +71,7 @@ def _show(console: Console, comparison: "Comparison", places: list[str]) -> None
     *findings, recommendation = comparison.sentences
     blocks: list[Sequence[RenderableType]] = [
         *([_text(sentence)] for sentence in findings),
-        [_table(comparison)],
+        *([table] for table in _tables(comparison)),
         _warnings(comparison.warnings),
         [_text(place) for place in places],
     ]
@@ -114,14 +114,18 @@ def _warnings(warnings: list[str]) -> list[Text]:
     return [_text(f"Warning: {warning}", "yellow") for warning in warnings]
 
 
-def _table(comparison: "Comparison") -> Table:
+def _tables(comparison: "Comparison") -> Iterator[Table]:
+    """The costs have a table of their own, so that each fits 80 columns."""
     from crosscurve.report.words import metric_name, score  # loads pandas
 
     final, size = comparison.final, comparison.summary["schedule"]["sizes"][-1]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(f"trained on {size:,} rows", overflow="fold")
-    for metric in final.columns:
-        table.add_column(metric_name(metric), justify="right", overflow="fold")
-    for learner, scores in final.iterrows():
-        table.add_row(_text(learner), *(score(metric, value) for metric, value in scores.items()))
-    return table
+    costs = final.filter(regex="^cost|^rejected$")
+    for part in (final.drop(columns=costs.columns), costs):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        table.add_column(f"trained on {size:,} rows", overflow="fold")
+        for metric in part.columns:
+            table.add_column(metric_name(metric), justify="right", overflow="fold")
+        for learner, scores in part.iterrows():
+            table.add_row(_text(learner), *(score(m, value) for m, value in scores.items()))
+        if len(part.columns):
+            yield table

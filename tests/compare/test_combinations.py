@@ -89,6 +89,15 @@ def test_a_frame_of_sparse_columns_is_read_as_counts():
     assert crosscurve.NaiveBayes().fit(X, frame["y"]).predict_proba(X) == pytest.approx(expected)
 
 
+def test_of_many_verdicts_those_of_the_chosen_learner_are_said():
+    learners = ["naive_bayes", "lda", "qda", "logistic", "linear_svm"]
+    result = crosscurve.compare(counts(), learners=learners, **QUICK)
+    others = sum(
+        result.recommendation.learner not in row.values() for row in result.summary["comparisons"]
+    )
+    assert f"The report’s curves have the verdicts of {others} more pairs." in result.sentences
+
+
 def test_a_learner_that_sees_no_column_is_no_contender():
     random = np.random.default_rng(0)
     words = [f"word{i}" for i in range(40)]

@@ -87,10 +87,12 @@ def _saving(job: Job, learner: str, scores: Scores) -> dict[str, object]:
 
 def decision_warnings(job: Job, scores: dict[str, Scores], decision: Decision) -> Iterator[str]:
     observed = job.table.class_counts / len(job.table)
+    recalibrated = {spec.model for spec in job.learners.values() if spec.recalibrate}
     if unscored := [
         name
         for name, own in scores.items()
         if not len(own.kept_place) and np.isfinite(own.per_repeat).any()
+        if job.learners[name].model not in recalibrated
     ]:
         yield (
             f"Scores that are not probabilities have no expected cost, so {', '.join(unscored)} "

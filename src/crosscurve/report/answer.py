@@ -26,6 +26,7 @@ WELL_CALIBRATED, ROUGHLY_CALIBRATED = 0.05, 0.10
 _CATCHING_UP = 0.75
 # A calibrated curve strays from its 90% band at about a tenth of its points; allow twice that.
 _STRAYS_BY_CHANCE = 0.2
+_MOST_VERDICTS = 4
 
 
 def reading(task: TaskScope) -> str:
@@ -42,17 +43,21 @@ def reading(task: TaskScope) -> str:
 
 
 def verdicts(task: TaskScope) -> list[str]:
-    """The obstacle to a verdict, or else one for each pair."""
+    """The obstacle to a verdict, or else one for each pair; of many, the chosen learner's."""
     if task.result.obstacle:
         return [task.result.obstacle]
     no_pair = "No generative learner is paired with a discriminative one, so there is no verdict."
     costed = judged_pairs(task, "cost")
-    by_cost = [verdict(task, pair, "cost") for pair in costed]
-    by_error = [verdict(task, pair) for pair in task.pairs if pair not in costed]
+    chosen = [pair for pair in task.pairs if task.result.recommendation.learner in pair]
+    shown = chosen if chosen and len(task.pairs) > _MOST_VERDICTS else task.pairs
+    by_cost = [verdict(task, pair, "cost") for pair in shown if pair in costed]
+    by_error = [verdict(task, pair) for pair in shown if pair not in costed]
     for name, said in (("cost", by_cost), ("error", by_error)):
         if said and task.result.decision:
             said[0] = f"By {name}: {said[0]}"
-    return by_cost + by_error or [no_pair]
+    others = len(task.pairs) - len(shown)
+    rest = [f"The report’s curves have the verdicts of {counted(others, 'more pair')}."]
+    return by_cost + by_error + rest * bool(others) or [no_pair]
 
 
 def judged_pairs(task: TaskScope, metric: str) -> list[tuple[str, str]]:

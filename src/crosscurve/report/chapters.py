@@ -112,5 +112,9 @@ def blocks(studies: Sequence[Scope]) -> Iterator[Block]:
 
 def blocks_of_one(study: StudyScope) -> Iterator[Block]:
     """Every section that has something to say of a single table."""
-    for name in claimants(study):
-        yield from _section(name).blocks(study)
+    claimed = claimants(study)
+    for chapter in CHAPTERS:
+        if names := [name for name in chapter.sections if name in claimed]:
+            yield Heading(chapter.title, menu=chapter.menu)
+        for name in names:
+            yield from _section(name).blocks(study)
