@@ -54,3 +54,5 @@ ui: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/graphical.py
+	$(BIN)/python benchmarks/sequences.py

@@ -24,7 +24,7 @@ crosscurve ui    # browse the runs in MLflow
 Edit `params.yaml`, a table in `data/` or a learner's file, and run `dvc repro` again: only what
 depends on the change is rerun. Commit `dvc.lock` with your changes to record a result.
 """
-STUDIES_README = _README.format(subject="Ng and Jordan's study (2001) and a modern one")
+STUDIES_README = _README.format(subject="Ng and Jordan's study (2001) and those that build on it")
 TABLE_README = _README.format(subject="the table in `data/`")
 
 _PARAMS = """\
@@ -51,6 +51,7 @@ studies:
     sizes: null        # training sizes, such as [20, 40]; null for up to 80% of the rows
     repeats: null      # splits at each size; null for 200, fewer at large sizes
     target_error: null # the error to forecast the rows for; null for 90% of the lowest measured
+    costs: null        # a CSV of what each action costs; the learners are then judged by cost
     learners:
       naive_bayes: {{}}
       lda: {{}}
