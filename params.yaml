@@ -266,6 +266,7 @@ studies:
   # Other discriminative losses, and a curved generative boundary.
   family:
     enabled: true
+    section: family  # the report shows that section alone; null for the full account too
     repeats: 30
     metrics: [error]  # margins are not probabilities
     learners:
@@ -295,6 +296,7 @@ studies:
   # Words as columns: more of them than rows. A fit knows only the words of its training rows.
   text:
     enabled: true
+    section: text
     repeats: 40
     learners:
       multinomial_nb:  # how often each word occurs
@@ -359,6 +361,7 @@ studies:
   # Whether naive Bayes lacks only calibration, and what mending it costs in labels.
   recalibration:
     enabled: true
+    section: recalibration
     repeats: 50
     validation: 0.1  # the rows that each map is fitted to
     metrics: [error, log_loss, brier, auc]
@@ -382,6 +385,7 @@ studies:
   # Which learner decides most cheaply. Changing a cost refits nothing.
   decisions:
     enabled: true
+    section: decisions
     repeats: 50
     metrics: [error, log_loss, auc]
     learners:
@@ -437,6 +441,7 @@ studies:
   # Larger pairs: each network against a regression with the terms of that network's graph.
   structure:
     enabled: true
+    section: structure
     repeats: 24
     metrics: [error, log_loss, auc]
     learners:
@@ -533,6 +538,7 @@ studies:
   # What rows without a label are worth to a generative learner, by EM.
   unlabelled:
     enabled: true
+    section: unlabelled
     repeats: 20
     metrics: [error, log_loss, auc]
     unlabelled: em  # adds naive_bayes_em and lda_em, which take up to 30 steps

@@ -46,7 +46,8 @@ def make_request(file: Path | None, options: Mapping[str, Any]) -> Request:
     name = task_name(file)
     homes: dict[tuple[str, ...], Iterable[str]] = {
         ("studies", STUDY, "tasks", name): Source.model_fields.keys() - {"file", "openml"},
-        ("studies", STUDY): Study.model_fields.keys() - {"enabled", "reference", "tasks"},
+        ("studies", STUDY): Study.model_fields.keys()
+        - {"enabled", "reference", "section", "tasks"},
         ("workers",): Workers.model_fields,
         ("report",): Report.model_fields,
         ("calibration",): Calibration.model_fields,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from crosscurve.report.blocks import Heading, Paragraph, figures_in
 from crosscurve.report.placement import GAP, ROW, place
-from crosscurve.report.scope import StudyScope, studies_of
+from crosscurve.report.scope import studies_of
 from crosscurve.report.sections import structure
 
 
@@ -100,14 +100,6 @@ def test_without_a_pair_or_an_arc_the_section_says_so(results):
     assert heading == Heading("Which columns depend on each other?", 3)
     assert paragraph.text.startswith("No arc")
     assert structure.finding(study).startswith("No learned network could be judged")
-
-
-def test_a_study_of_many_tables_is_claimed_only_for_its_larger_pairs(results):
-    task = scope(results).tasks[0]
-    assert structure.claims(StudyScope("mine", [task, task]))
-    task.result = task.result.model_copy(update={"learners": {"tan": task.result.learners["tan"]}})
-    assert structure.claims(StudyScope("mine", [task]))
-    assert not structure.claims(StudyScope("mine", [task, task]))
 
 
 @settings(max_examples=6, deadline=None, derandomize=True)

@@ -30,6 +30,7 @@ from crosscurve.errors import nearest
 Metric = Literal["error", "log_loss", "brier", "balanced_error", "auc"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
 Protocol = Literal["holdout", "ng-jordan"]
+Section = Literal["family", "text", "recalibration", "decisions", "structure", "unlabelled"]
 DEFAULT_VALIDATION = 0.1
 
 
@@ -87,6 +88,8 @@ class Study(Stakes):
     metrics: tuple[Metric, ...] = METRICS
     # The error for which the forecast gives the rows needed.
     target_error: Annotated[float, Field(gt=0, lt=1)] | None = None
+    # Show this section of the report alone, in place of the usual account of a study.
+    section: Section | None = None
     # Published curves to draw ours over.
     reference: str | None = None
     learners: Annotated[dict[Name, AnySpec], Field(min_length=1)]

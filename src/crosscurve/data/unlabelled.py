@@ -65,14 +65,16 @@ def read_unlabelled(
         counts=counts,
         vocabulary=table.vocabulary,
     )
-    related = known & (related | (copies_grouped and _copies(found, table)))
-    if related.any():
+    telling = known & related
+    if copies_grouped:
+        telling |= known & _copies(found, table)
+    if telling.any():
         notes.warn(
-            f"Of the rows with no label, {related.sum():,} cannot be used even by --unlabelled "
+            f"Of the rows with no label, {telling.sum():,} cannot be used even by --unlabelled "
             "em: each belongs with a labelled row, by its group or as a copy, and would show the "
             "learner its test rows."
         )
-    usable = np.flatnonzero(known & ~related)
+    usable = np.flatnonzero(known & ~telling)
     return found.take(usable) if len(usable) else None
 
 

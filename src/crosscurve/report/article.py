@@ -31,10 +31,12 @@ def article(
     """One table's results read as advice to its owner; those of more, as a study of studies."""
     only = studies[0].tasks[0] if sum(len(study.tasks) for study in studies) == 1 else None
     notes = setup.departures(params) if params else []
-    everything: list[chapters.Scope] = [*([] if only else studies), *experiments]
-    later = list(filter(chapters.has_chapter, everything))
-    simulations = [study for study in experiments if not chapters.has_chapter(study)]
-    studies = [study for study in studies if only or not chapters.has_chapter(study)]
+    if params and not only:
+        studies = [replace(s, section=params.active_studies[s.name].section) for s in studies]
+    everything: list[chapters.Scope] = [*studies, *experiments]
+    later = list(filter(chapters.is_left_to_chapter, everything))
+    simulations = [study for study in experiments if not chapters.is_left_to_chapter(study)]
+    studies = [study for study in studies if not chapters.is_left_to_chapter(study)]
     further = list(chapters.findings(later))
     if only:
         yield replace(table.opening(only, notes), further=further)
@@ -55,8 +57,6 @@ def article(
     if studies:
         yield from forecast.blocks(studies)
         yield from calibration.blocks(studies)
-    if only:
-        yield from chapters.blocks_of_one(studies[0])
-    yield from chapters.blocks(later)
+    yield from chapters.blocks(everything, introduced=not only)
     if only:
         yield from reading.of_task(only)

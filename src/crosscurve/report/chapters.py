@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import get_args
 
+from crosscurve.config.study import Section
 from crosscurve.report.blocks import Block, Heading, Paragraph
 from crosscurve.report.scope import ExperimentScope, StudyScope
 from crosscurve.report.sections import particulars
@@ -66,31 +68,31 @@ CHAPTERS = (
         ("missing", "unlabelled"),
     ),
 )
-# A study that several sections claim goes to the first of them here.
-_CLAIMANTS = ("decisions", "unlabelled", "recalibration", "structure", "text", "family")
 
 
 def _section(name: str) -> ModuleType:
     return import_module(f"crosscurve.report.sections.{name}")
 
 
-def claimants(study: StudyScope) -> list[str]:
-    return [name for name in _CLAIMANTS if _section(name).claims(study)]
-
-
-def _home(study: Scope) -> str | None:
+def _claimants(study: Scope) -> list[str]:
+    """The sections that have something to say of a study."""
     if isinstance(study, ExperimentScope):
-        return study.spec.kind
-    return next(iter(claimants(study)), None)
+        return [study.spec.kind]
+    claiming = [name for name in get_args(Section) if _section(name).claims(study)]
+    return [name for name in claiming if name == study.section] or claiming
 
 
-def has_chapter(study: Scope) -> bool:
-    return any(_home(study) in chapter.sections for chapter in CHAPTERS)
+def is_left_to_chapter(study: Scope) -> bool:
+    """Whether a later section is all that is shown of a study."""
+    if isinstance(study, StudyScope):
+        return _claimants(study) == [study.section]
+    return any(study.spec.kind in chapter.sections for chapter in CHAPTERS)
 
 
 def _presented(studies: Sequence[Scope]) -> Iterator[tuple[Chapter, list[tuple[str, Scope]]]]:
+    claims = [(name, study) for study in studies for name in _claimants(study)]
     for chapter in CHAPTERS:
-        if own := [(name, s) for name in chapter.sections for s in studies if _home(s) == name]:
+        if own := [claim for name in chapter.sections for claim in claims if claim[0] == name]:
             yield chapter, own
 
 
@@ -101,20 +103,12 @@ def findings(studies: Sequence[Scope]) -> Iterator[Paragraph]:
         yield Paragraph(_section(name).finding(study), chapter.lead)
 
 
-def blocks(studies: Sequence[Scope]) -> Iterator[Block]:
+def blocks(studies: Sequence[Scope], introduced: bool) -> Iterator[Block]:
     for chapter, own in _presented(studies):
         yield Heading(chapter.title, menu=chapter.menu)
-        yield Paragraph(chapter.introduction)
+        if introduced:
+            yield Paragraph(chapter.introduction)
         for name, study in own:
             yield from _section(name).blocks(study)
-            yield from particulars.blocks(study)
-
-
-def blocks_of_one(study: StudyScope) -> Iterator[Block]:
-    """Every section that has something to say of a single table."""
-    claimed = claimants(study)
-    for chapter in CHAPTERS:
-        if names := [name for name in chapter.sections if name in claimed]:
-            yield Heading(chapter.title, menu=chapter.menu)
-        for name in names:
-            yield from _section(name).blocks(study)
+            if is_left_to_chapter(study):
+                yield from particulars.blocks(study)

@@ -109,6 +109,7 @@ class TaskScope:
 class StudyScope:
     name: str
     tasks: list[TaskScope]
+    section: str | None = None  # the one that is to present it alone
 
     @property
     def protocol(self) -> Protocol:

@@ -71,10 +71,7 @@ class _Contest:
 
 
 def claims(study: StudyScope) -> bool:
-    """A study of many tables that merely includes a network is about something else."""
-    infos = study.learners.values()
-    networks = any(info.model in _NETWORKS for info in infos)
-    return networks and (len(study.tasks) == 1 or any(map(_terms, infos)))
+    return any(info.model in _NETWORKS for info in study.learners.values())
 
 
 def finding(study: StudyScope) -> str:
