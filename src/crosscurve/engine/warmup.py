@@ -84,5 +84,25 @@ def _compile(body: str) -> None:
     _mark(body).touch()
 
 
+def _compile_networks() -> None:
+    from crosscurve.graphical import asia
+
+    network = asia()
+    network.propagate()
+    network.mean_field()
+    network.gibbs(draws=8, burn_in=0)
+
+
+def _compile_chains() -> None:
+    from crosscurve.graphical.chain import Chains, Potentials, expectations, viterbi
+
+    chains = Chains(np.array([2], np.int32), np.zeros(2, np.int32))
+    potentials = Potentials(np.zeros((1, 2)), np.zeros((2, 2)), np.zeros(2), np.zeros(2))
+    viterbi(chains, potentials)
+    for single in (False, True):
+        expectations(chains, potentials, single)
+
+
 if __name__ == "__main__":
     compile_ahead(filter(None, _BODIES.values()), joblib.cpu_count())
+    joblib.Parallel(2)(joblib.delayed(task)() for task in (_compile_networks, _compile_chains))
