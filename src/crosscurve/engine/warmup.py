@@ -90,7 +90,7 @@ def _compile_networks() -> None:
     network = asia()
     network.propagate()
     network.mean_field()
-    network.gibbs(draws=8, burn_in=0)
+    network.gibbs(draws=20, burn_in=0)
 
 
 def _compile_chains() -> None:
