@@ -14,6 +14,7 @@ from crosscurve.data.sequences import Corpus, read_corpus
 from crosscurve.data.table import Ints
 from crosscurve.engine.experiment import Run
 from crosscurve.engine.sequences_splits import fold_count, repeats_at, split, training_sizes
+from crosscurve.engine.warmup import compile_apart
 from crosscurve.errors import InputError
 from crosscurve.graphical.chain import marginals, viterbi
 from crosscurve.learners import crf, hmm
@@ -148,6 +149,7 @@ def check(spec: Sequences) -> None:
 
 def fit(spec: Sequences, run: Run) -> Tables:
     """The `tasks`, the `fits`, the `losses` summed by document, and some `predictions`."""
+    compile_apart(["graphical.chain_loops"])
     parts = []
     for number, (name, task) in enumerate(spec.active_tasks.items()):
         corpus, sizes, notes = _read(spec, name, task)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
 
 from crosscurve.compiled import cache_folder
 from crosscurve.config.learners import (
@@ -56,22 +57,32 @@ def _mark(body: str) -> Path:
 
 
 def compile_ahead(learners: Iterable[LearnerSpec], jobs: int) -> None:
-    """Numba compiles on one core for each process, so give each body a process."""
     needed = {"engine.tally", *map(_body, learners)}
-    missing = [body for body in _BODIES if body in needed and not _mark(body).exists()]
+    compile_apart([body for body in _BODIES if body in needed], jobs)
+
+
+def compile_apart(bodies: Iterable[str], jobs: int = 1) -> None:
+    """Numba compiles on one core for each process, so give each body a process.
+
+    Never this one: code that was just compiled can round otherwise than code from the cache.
+    """
+    missing = [body for body in bodies if not _mark(body).exists()]
     # Where the cache cannot be marked, each kernel is compiled or loaded when it is called.
     with suppress(OSError):
         if missing:
             for body in missing:
                 _mark(body).parent.mkdir(parents=True, exist_ok=True)
             print("Compiling the learners. This happens once.", file=sys.stderr)
-            joblib.Parallel(min(jobs, len(missing)))(map(joblib.delayed(_compile), missing))
+            with ProcessPoolExecutor(min(jobs, len(missing))) as pool:
+                list(pool.map(_compile, missing))
 
 
 def _compile(body: str) -> None:
     rows = np.arange(8, dtype=np.int32)
     table = Table(np.eye(8), np.empty((8, 0), np.int32), rows % 2, (), ("a", "b"))
-    if spec := _BODIES[body]:
+    if body in _INFERENCE:
+        _INFERENCE[body]()
+    elif spec := _BODIES[body]:
         batches = fit_learner(spec, Batch(table, rows[None], [8], np.zeros(1, np.uint32)))
         next(batches).scores(Rows.of(table, rows[None]))
     else:
@@ -103,6 +114,9 @@ def _compile_chains() -> None:
         expectations(chains, potentials, single)
 
 
+_INFERENCE = {"graphical.propagation": _compile_networks, "graphical.chain_loops": _compile_chains}
+
 if __name__ == "__main__":
-    compile_ahead(filter(None, _BODIES.values()), joblib.cpu_count())
-    joblib.Parallel(2)(joblib.delayed(task)() for task in (_compile_networks, _compile_chains))
+    from crosscurve.engine import warmup  # A worker finds a function by its module's name.
+
+    warmup.compile_apart([*_BODIES, *_INFERENCE], joblib.cpu_count())
