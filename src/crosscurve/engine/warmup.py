@@ -6,6 +6,7 @@ python -m crosscurve.engine.warmup
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from multiprocessing import current_process
 from pathlib import Path
 
 import joblib
@@ -69,7 +70,7 @@ def compile_apart(bodies: Iterable[str], jobs: int = 1) -> None:
     missing = [body for body in bodies if not _mark(body).exists()]
     # Where the cache cannot be marked, each kernel is compiled or loaded when it is called.
     with suppress(OSError):
-        if missing:
+        if missing and not current_process().daemon:  # which may start no process
             for body in missing:
                 _mark(body).parent.mkdir(parents=True, exist_ok=True)
             print("Compiling the learners. This happens once.", file=sys.stderr)
