@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from crosscurve.analysis.intervals import over_repeats
+from crosscurve.analysis.outcomes import count_outcomes
 from crosscurve.analysis.results import TRACKED, Tables, frame
 from crosscurve.config.descent import Descent
 from crosscurve.config.models.linear import DescentSpec
-from crosscurve.learners.base import OUTCOMES, UNUSABLE
+from crosscurve.learners.base import UNUSABLE
 
 MEASURES = ("validation_accuracy", "test_accuracy", "test_loss", "iterations")
 # What a learner's twin has in place of each remedy.
@@ -45,16 +46,11 @@ def analyse(spec: Descent, fitted: Tables) -> Tables:
         for metric, values in (("error", 1 - rows.test_accuracy), ("log_loss", rows.test_loss))
         if len(rows) > 1
     ]
-    fits = [
-        {"task": spec.task, "learner": name, "size": rows["size"].iloc[0], "fits": len(rows)}
-        | {outcome: int((rows["status"] & bit > 0).sum()) for outcome, bit in OUTCOMES.items()}
-        for name, rows in every.groupby("learner", sort=False)
-    ]
     usable = fitted["losses"].merge(splits[["learner", "repeat"]])
     medians = usable.groupby(["learner", "iteration"], sort=False, as_index=False).median()
     tables = {
         "curves": frame(curves, _CURVES),
-        "fits": pd.DataFrame(fits),
+        "fits": count_outcomes(every.assign(task=spec.task), ["task", "learner", "size"]),
         "descent_means": frame(means, _NAMED | _ESTIMATE),
         "descent_losses": medians[list(_LOSSES)].astype(_LOSSES),
         "descent_accuracies": frame([*_accuracies(own)], _ACCURACIES),

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from crosscurve.analysis.intervals import over_repeats
+from crosscurve.analysis.outcomes import count_outcomes
 from crosscurve.analysis.results import TRACKED, Tables, frame
 from crosscurve.config.regions import Regions
 from crosscurve.data.planes import CELLS, GRID, PLANES, bend
 from crosscurve.data.table import Floats
-from crosscurve.learners.base import OUTCOMES
 
 # A boundary is straight if it stays within this many cells of a line: less would not be seen.
 STRAIGHT = 0.5
@@ -24,9 +24,8 @@ _SCALING |= {"cells_changed": "int"}
 
 def analyse(spec: Regions, fitted: Tables) -> Tables:
     fits = fitted["fits"]
-    marks = {word: fits["status"] & bit > 0 for word, bit in OUTCOMES.items()}
-    marks |= {"straight": fits["bend"] <= STRAIGHT, "curved": fits["bend"] > STRAIGHT}
-    groups = fits.assign(fits=1, **marks).groupby(_FIT, sort=False)
+    marks = {"straight": fits["bend"] <= STRAIGHT, "curved": fits["bend"] > STRAIGHT}
+    groups = fits.assign(**marks).groupby(_FIT, sort=False)
     shapes = groups[["straight", "curved"]].sum().assign(bend=groups["bend"].median())
     tasks = [
         {"task": task, "bayes_error": PLANES[task].bayes_error}
@@ -36,7 +35,7 @@ def analyse(spec: Regions, fitted: Tables) -> Tables:
     by_learner = fits.groupby(_FIT[:2], sort=False)
     return {
         "curves": pd.concat((_curve(rows) for _, rows in by_learner), ignore_index=True),
-        "fits": groups[["fits", *OUTCOMES]].sum().reset_index(),
+        "fits": count_outcomes(fits, _FIT),
         "tracked": _tracked(shapes.reset_index()),
         "regions_tasks": pd.DataFrame(tasks),
         "regions_shapes": shapes.reset_index(),

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from crosscurve.analysis.intervals import Estimate, over_rows
+from crosscurve.analysis.outcomes import count_outcomes
 from crosscurve.analysis.results import TRACKED, Tables, frame
 from crosscurve.analysis.sequences_calibration import calibrate
 from crosscurve.analysis.task import comparison_row, comparisons_frame
 from crosscurve.analysis.verdict import MIN_GROUPS, MIN_ROWS, judge
 from crosscurve.config.sequences import METRICS, Sequences
 from crosscurve.data.table import Floats
-from crosscurve.learners.base import OUTCOMES
 
 # Smaller samples are left out of verdicts, as tables with too few rows of a class are.
 MIN_SENTENCES = 5
@@ -98,7 +98,7 @@ class _Task:
         about = {key: value for key, value in self.about.items() if key != "task"}
         return {
             "curves": self._curves(),
-            "fits": self._outcomes(),
+            "fits": count_outcomes(self.fits, ["learner", "size"]),
             "tracked": frame(list(self._tracked(comparisons, calibration)), TRACKED).drop(
                 columns="task"
             ),
@@ -124,11 +124,6 @@ class _Task:
         curves["low"] = curves["low"].clip(lower=0)
         curves["high"] = np.minimum(curves["high"], [ceilings.get(m, 1) for m in curves["metric"]])
         return curves
-
-    def _outcomes(self) -> pd.DataFrame:
-        flags = {word: self.fits["status"] & bit > 0 for word, bit in OUTCOMES.items()}
-        counts = self.fits[["learner", "size"]].assign(fits=1, **flags)
-        return counts.groupby(["learner", "size"], sort=False).sum().reset_index()
 
     def _samples(self) -> pd.DataFrame:
         """What the training sets held on average, and the share of test tokens that was new."""

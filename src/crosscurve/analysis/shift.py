@@ -9,11 +9,12 @@ from scipy.special import expit, logit, ndtr
 
 from crosscurve.analysis.costs import tally
 from crosscurve.analysis.intervals import over_rows
+from crosscurve.analysis.outcomes import count_outcomes
 from crosscurve.analysis.results import TRACKED, Tables, frame
 from crosscurve.config.shift import Shift
 from crosscurve.data.table import Floats
 from crosscurve.decisions.shares import estimate_shares
-from crosscurve.learners.base import OUTCOMES, UNUSABLE, log_probabilities
+from crosscurve.learners.base import UNUSABLE, log_probabilities
 
 _BINS = 10
 _PLACE = {"task": "str", "learner": "str"}
@@ -57,11 +58,10 @@ def analyse(spec: Shift, fitted: Tables) -> Tables:
         bayes_risk(world.distance, world.share, spec.miss) if world else np.nan
         for world in map(spec.worlds.get, tasks["task"])
     ]
-    outcomes = fits.assign(fits=1, **{w: fits["status"] & bit > 0 for w, bit in OUTCOMES.items()})
     changes = frame(shifts, _SHIFTS).dropna(subset="mean")
     return {
         "curves": frame(curves, _CURVES).dropna(),
-        "fits": outcomes.groupby(keys[:3], sort=False)[["fits", *OUTCOMES]].sum().reset_index(),
+        "fits": count_outcomes(fits, keys[:3]),
         "shift": changes,
         "shift_tasks": tasks.drop(columns="has_numbers"),
         "tracked": _tracked(changes),

@@ -14,13 +14,13 @@ from scipy.integrate import quad
 from crosscurve.analysis.finals import simulation_finals
 from crosscurve.analysis.growth import growth_tables
 from crosscurve.analysis.intervals import over_repeats
+from crosscurve.analysis.outcomes import count_outcomes
 from crosscurve.analysis.results import Tables
 from crosscurve.analysis.task import comparison_row, comparisons_frame
 from crosscurve.analysis.verdict import judge
 from crosscurve.config.learners import applying
 from crosscurve.config.simulation import Efron, Regimes, SampleComplexity, Simulation
 from crosscurve.config.study import pairs
-from crosscurve.learners.base import OUTCOMES
 
 # Task and learner → errors, with a row for each size and a column for each repeat.
 Errors = dict[tuple[str, str], pd.DataFrame]
@@ -32,11 +32,9 @@ def analyse(spec: Simulation, fitted: Tables) -> Tables:
         key: rows.pivot(index="size", columns="repeat", values="error")
         for key, rows in fits.groupby(["task", "learner"], sort=False)
     }
-    outcomes = fits.assign(**{word: fits["status"] & bit > 0 for word, bit in OUTCOMES.items()})
-    counts = outcomes.assign(fits=1).groupby(["task", "learner", "size"], sort=False)
     tables = {
         "curves": pd.concat(_curve(*key, table) for key, table in errors.items()),
-        "fits": counts[["fits", *OUTCOMES]].sum().reset_index(),
+        "fits": count_outcomes(fits, ["task", "learner", "size"]),
         "worlds": tasks[["task", "classes", "dimension", "bayes_error"]].copy(),
     }
     match spec:
